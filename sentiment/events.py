@@ -1,0 +1,36 @@
+"""The sentiment event, as everyone downstream reads it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sentiment.inference.prediction import Prediction
+from sentiment.posts.post import Post
+from sentiment.timestamps import iso
+
+
+def sentiment_event(
+    post: Post,
+    prediction: Prediction,
+    *,
+    model: str,
+    subjects: Sequence[str],
+    received_at: float,
+    scored_at: float,
+) -> dict[str, Any]:
+    return {
+        "id": post.id,
+        "label": prediction.label,
+        "scores": prediction.scores,
+        "unscored": prediction.unscored,
+        "model": model,
+        "subjects": subjects,
+        "text": post.text,
+        "title": post.title,
+        "source": post.source,
+        "author": post.author,
+        "url": post.url,
+        "repost": post.repost,
+        "created_at": None if post.created_at is None else iso(post.created_at),
+        "received_at": iso(received_at),
+        "scored_at": iso(scored_at),
+    }

@@ -1,0 +1,48 @@
+"""A post, whatever shape its producer gave it."""
+
+from dataclasses import dataclass
+
+MAX_POST_BYTES = 256 * 1024
+
+
+@dataclass(slots=True, kw_only=True)
+class Post:
+    id: str
+    text: str
+    opinion: str
+    """The words to score: the title and the author's own part, or what a bare repost spreads."""
+    full_text: str
+    """Everything that subjects match on: the title, the text and whatever it reposts."""
+    title: str | None = None
+    source: str | None = None
+    author: str | None = None
+    url: str | None = None
+    subjects: tuple[str, ...] = ()
+    """The subjects that the producer named."""
+    hashtags: tuple[str, ...] = ()
+    """Each distinct hashtag of `full_text`, written as #name#."""
+    repost: bool = False
+    created_at: float | None = None
+    date_only: bool = False
+    """Whether `created_at` is the midnight of a date that came without a time."""
+
+    @property
+    def key(self) -> bytes:
+        """The post's identity, which keys its records."""
+        return f"{self.source or ''}:{self.id}".encode()
+
+
+@dataclass(frozen=True, slots=True)
+class Rejected:
+    """Something that should have been a post. Neither field holds any of its text."""
+
+    code: str
+    """One of a few fixed words, such as bad_json or no_text; safe as a metric label."""
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """Something that never claimed to be a post, such as a tombstone or a like."""
+
+    code: str
