@@ -1,0 +1,7 @@
+"""Settings of the notifier."""
+
+from sentiment.section import Section
+
+
+class Notifying(Section):
+    language: str = "zh"

@@ -1,0 +1,90 @@
+"""Finding, starting and stopping the programs that the local stack needs."""
+
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from sentiment.errors import UserError
+
+_PACKAGES = {  # Program: its Debian package, its Homebrew formula.
+    "java": ("default-jre-headless", "openjdk"),
+    "mvn": ("maven", "maven"),
+    "redis-server": ("redis-server", "redis"),
+}
+
+
+class ServiceUnavailable(UserError):
+    pass
+
+
+def find_program(name: str) -> str:
+    if path := shutil.which(name):
+        return path
+    debian, brew = _PACKAGES[name]
+    install = f"brew install {brew}" if sys.platform == "darwin" else f"apt-get install {debian}"
+    raise ServiceUnavailable(f"{name} is not on the PATH. Install it with: {install}")
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Server:
+    """A program that serves on a loopback port and keeps its data and log in one folder."""
+
+    name: str
+
+    def __init__(self, folder: Path, port: int) -> None:
+        self.folder = folder
+        self.port = port
+        self.process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        """Return once it answers. A stopped server can be started again, with its data."""
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        if self.process:
+            end(self.process)
+
+    def _launch(self, command: Sequence[str], is_ready: Callable[[], bool]) -> None:
+        if is_listening(self.port):
+            raise ServiceUnavailable(
+                f"Port {self.port}, meant for the local {self.name}, is taken. Stop what holds it "
+                f"(another `qingyu up`?), or set QINGYU_{self.name.upper()} to use that server."
+            )
+        log = self.folder / "server.log"
+        with log.open("wb") as out:
+            # In a session of its own, so that Ctrl-C stops the workers before their servers.
+            self.process = subprocess.Popen(
+                command, cwd=self.folder, stdout=out, stderr=out, start_new_session=True
+            )
+        deadline = time.monotonic() + 180
+        while not is_ready():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.stop()
+                raise ServiceUnavailable(f"The local {self.name} did not start. See {log}.")
+            time.sleep(0.1)
+
+
+def end(*processes: "subprocess.Popen[bytes]", grace_seconds: float = 30) -> None:
+    """Ask the processes to stop, and kill those that have not within the grace period."""
+    for process in processes:
+        process.terminate()
+    deadline = time.monotonic() + grace_seconds
+    for process in processes:
+        try:
+            process.wait(max(0, deadline - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()

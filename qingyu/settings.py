@@ -1,0 +1,125 @@
+"""The settings of every package, read once from qingyu.toml and QINGYU_* variables."""
+
+import difflib
+import os
+import re
+import tomllib
+from pathlib import Path
+
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from alerts.channels.settings import Notifying
+from alerts.detection.settings import Detection
+from sentiment.errors import UserError
+from sentiment.inference.settings import Inference
+from sentiment.posts.reading import Reading
+from stream.batching import Batching
+from stream.cluster import Cluster, Topics
+
+CONFIG_VARIABLE = "QINGYU_CONFIG"
+LOCAL_KAFKA_PORT = 19092
+LOCAL_REDIS_PORT = 16379
+
+# Kubernetes gives every pod such variables for each Service whose name starts with qingyu.
+_SERVICE_LINK = re.compile(r"(_SERVICE_(HOST|PORT\w*)|_PORT(_\d+_(TCP|UDP|SCTP)\w*)?)$")
+
+
+class BadSettings(UserError):
+    pass
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="QINGYU_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        extra="forbid",
+        frozen=True,
+        hide_input_in_errors=True,
+    )
+
+    kafka: str | None = None
+    redis: SecretStr | None = None
+    prefix: str = Field("qingyu", pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")
+    home: Path = Path("~/.local/share/qingyu")
+    """Holds the data of local services and each scorer's copy of the live model."""
+    host: str = "127.0.0.1"
+    """Where roles serve health and metrics."""
+
+    reading: Reading = Reading()
+    inference: Inference = Inference()
+    batching: Batching = Batching()
+    topics: Topics = Topics()
+    detector: Detection = Detection()
+    notify: Notifying = Notifying()
+
+    @field_validator("redis")
+    @classmethod
+    def _is_redis_url(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("must be a URL such as redis://127.0.0.1:6379/0")
+        return url
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings  # Variables win over the file.
+
+    @property
+    def cluster(self) -> Cluster:
+        """The configured Kafka, else the one that `qingyu up` starts."""
+        return Cluster(servers=self.kafka or f"127.0.0.1:{LOCAL_KAFKA_PORT}", prefix=self.prefix)
+
+    @property
+    def redis_url(self) -> str:
+        """The configured Redis, else the one that `qingyu up` starts. It may hold a password."""
+        if self.redis:
+            return self.redis.get_secret_value()
+        return f"redis://127.0.0.1:{LOCAL_REDIS_PORT}/0"
+
+
+def load_settings() -> Settings:
+    _refuse_unknown_variables()
+    named = os.environ.get(CONFIG_VARIABLE)
+    path = Path(named or "qingyu.toml")
+    try:
+        written = tomllib.loads(path.read_text("utf-8-sig")) if named or path.exists() else {}
+    except (OSError, ValueError) as error:
+        raise BadSettings(f"Cannot read the settings in {path} as UTF-8 TOML: {error}") from None
+    try:
+        return Settings(**written)
+    except SettingsError as error:
+        raise BadSettings(f"{error}. A variable for a list or a table takes JSON.") from None
+    except ValidationError as error:
+        faults = "; ".join(
+            f"{'.'.join(map(str, fault['loc']))}: "
+            + ("no such setting" if fault["type"] == "extra_forbidden" else fault["msg"])
+            for fault in error.errors()
+        )
+        raise BadSettings(
+            f"Bad settings in {path} or QINGYU_* variables. {faults}. See docs/settings.md."
+        ) from None
+
+
+def _refuse_unknown_variables() -> None:
+    known = [CONFIG_VARIABLE, *(f"QINGYU_{name.upper()}" for name in Settings.model_fields)]
+    for variable in os.environ:
+        name = variable.upper().split("__")[0]
+        if name.startswith("QINGYU_") and name not in known and not _SERVICE_LINK.search(name):
+            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+            raise BadSettings(
+                f"{variable} is not a setting; the nearest is {nearest}. "
+                "A key in a section takes two underscores, as in QINGYU_BATCHING__MAX_POSTS."
+            )

@@ -1,0 +1,15 @@
+"""Settings for how records are grouped and how long a batch may take."""
+
+from pydantic import Field
+
+from sentiment.section import Section
+
+
+class Batching(Section):
+    max_posts: int = Field(512, ge=1)
+    max_wait_ms: float = Field(2, ge=0)
+    """Counted from the first post in the batch."""
+    give_up_seconds: float = Field(120, gt=0)
+    """A batch that is not confirmed by then ends the process, and its restart replays it."""
+    session_timeout_seconds: float = Field(10, gt=0)
+    """How long the partitions of a killed worker wait for another."""

@@ -1,0 +1,34 @@
+"""Which Kafka cluster to use, and the names of our topics and groups on it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from sentiment.section import Section
+
+
+class Topics(Section):
+    """How missing topics are created. A topic that exists is left as it is."""
+
+    partitions: int = Field(6, ge=1)
+    retention_days: float = Field(7, gt=0)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Cluster:
+    servers: str
+    prefix: str = "qingyu"
+    in_memory: bool = False
+    """The demo's broker, which makes its own topics and has no admin API."""
+
+    def topic(self, name: str) -> str:
+        """Name one of our topics: posts, sentiments, mentions, alerts or dead-letters."""
+        return f"{self.prefix}.{name}"
+
+    def group(self, name: str) -> str:
+        return f"{self.prefix}.{name}"
+
+    def client_options(self) -> dict[str, Any]:
+        """The arguments that every aiokafka client needs to reach the cluster."""
+        return {"bootstrap_servers": self.servers, "client_id": self.prefix}
