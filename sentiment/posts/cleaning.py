@@ -1,0 +1,65 @@
+"""A post's text as its readers saw it. Every pattern here takes linear time."""
+
+import html
+import re
+
+_INVISIBLES = (
+    "\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u180e\u200b\u200c\u200e\u200f\u202a-\u202e"
+    "\u2060-\u2069\ue000-\uf8ff\ufeff\ufffe\uffff"
+)
+_EMOJI = "\u2190-\u2bff\ufe0f\U0001f000-\U0001faff"
+_SUSPECT = re.compile(f"[<&\r\x0b\x0c\xa0\u200d{_INVISIBLES}]")
+# A zero-width joiner stays where it makes one emoji out of two.
+_INVISIBLE = re.compile(f"[{_INVISIBLES}]|(?<![{_EMOJI}])\u200d|\u200d(?![{_EMOJI}])")
+_LINE_END = re.compile("\r\n?|[\x0b\x0c]")
+
+_HIDDEN = re.compile(
+    r"<!--(?:(?!<!--|-->).)*+-->|<!doctype[^<>]*+>"
+    r"|<(script|style)\b(?:(?!</?(?:script|style)).)*+</\1>",
+    re.ASCII | re.DOTALL | re.IGNORECASE,
+)
+_VALUE = r"""(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]*+)"""
+_TAG = re.compile(rf"</?([a-zA-Z][\w:-]*+)(?:\s*+[\w:-]++(?:\s*+=\s*+{_VALUE})?+)*+\s*+/?>", re.A)
+_ALT = re.compile(rf"(?<![\w-])alt\s*+=\s*+({_VALUE})", re.ASCII | re.IGNORECASE)
+_BLOCK = re.compile("article|blockquote|br|div|h[1-6r]|li|[ou]l|p|pre|section|table|t[dhr]")
+_INLINE = re.compile(
+    "[abisu]|abbr|big|body|center|cite|code|del|em|font|head|html|img|ins|mark|small|span|strong"
+    "|su[bp]|tbody|thead|title|wbr"
+)
+# With the semicolon only: the &copy=1 of a link is no entity.
+_ENTITY = re.compile(r"&(?:#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[a-zA-Z]\w{1,31};|nbsp)", re.ASCII)
+
+_FOLD_MARKER = re.compile(
+    r"(?:(?:\.{3}|…{1,2})\s*(?:展开|展開)?全文(?:[:：]\s*http[!-~]+)?"
+    r"|(?:\.{3}|…{1,2})\s*展[开開]c?"
+    r"|(?:展[开開]|收起)(?:全文)?[cd]"
+    r"|(?<!\S)(?:展[开開]|收起)全文)\Z"
+)
+_MARKER_REACH = 100
+
+
+def clean(text: str) -> str:
+    """Remove markup, invisible characters and the site's own markers."""
+    if _SUSPECT.search(text):
+        if "<" in text:
+            text = _TAG.sub(_shown, _HIDDEN.sub("", text))
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+        text = _INVISIBLE.sub("", _LINE_END.sub("\n", text)).replace("\xa0", " ")
+    text = text.replace("[话题]#", "#").strip()
+    if ("全文" in text or "展" in text or "收起" in text) and (
+        marker := _FOLD_MARKER.search(text, max(0, len(text) - _MARKER_REACH))
+    ):
+        return text[: marker.start()].rstrip()
+    return text
+
+
+def _shown(tag: re.Match[str]) -> str:
+    written, name = tag[0], tag[1].lower()
+    if name == "img":
+        alt = _ALT.search(written.removesuffix(">").removesuffix("/"))
+        return alt[1].strip("\"'") if alt else ""
+    if _BLOCK.fullmatch(name):
+        return "\n"
+    if _INLINE.fullmatch(name) or "=" in written or "/" in written:
+        return ""
+    return written  # People write <iPhone 17> too.

@@ -1,0 +1,98 @@
+"""Between a record's bytes and its posts."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+
+from sentiment.posts.building import build_post
+from sentiment.posts.json_values import parse_json
+from sentiment.posts.layouts import Layout, Layouts
+from sentiment.posts.limits import InvalidPost, too_large
+from sentiment.posts.names import read_subjects
+from sentiment.posts.paths import Record
+from sentiment.posts.post import MAX_POST_BYTES, Post, Rejected, Skipped
+from sentiment.posts.reading import Origin, Reading
+from sentiment.posts.shape import GENERAL
+from sentiment.posts.times import Times
+
+Found = tuple[Record, Layout, Origin]
+
+_NOT_AN_OBJECT = Rejected(
+    "not_an_object", 'It is not a JSON object. A post looks like {"text": "..."}.'
+)
+
+
+class PostDecoder:
+    def __init__(self, reading: Reading, origin: Origin) -> None:
+        self.layouts = Layouts(reading.shapes, origin.shape)
+        self.times = Times(reading.timezone, reading.date_order)
+        self._origin = origin.model_copy(update={"subjects": read_subjects(None, origin.subjects)})
+
+    def decode(self, value: bytes | None, position: str) -> list[Post | Rejected | Skipped]:
+        """Return one item, or one for each post of an envelope. Never raises."""
+        if value is None:
+            return [Skipped("tombstone")]
+        if len(value) > MAX_POST_BYTES:
+            return [too_large(len(value)).rejected]
+        try:
+            parsed = parse_json(value)
+        except InvalidPost as error:
+            return [error.rejected]
+        items: list[Post | Rejected | Skipped] = []
+        for found in self.find(parsed):
+            if isinstance(found, tuple):
+                try:
+                    items.append(build_post(*found, self.times, (position, len(items)), False))
+                except InvalidPost as error:
+                    items.append(error.rejected)
+            else:
+                items.append(found)
+        return items
+
+    def find(
+        self, value: Any, origin: Origin | None = None, shape: str | None = None
+    ) -> list[Found | Rejected | Skipped]:
+        """Open any envelopes, and return each record that claims to be a post. Never empty."""
+        origin = origin or self._origin
+        if type(value) is not dict:
+            if type(value) is not list or not any(type(item) is dict for item in value):
+                return [Skipped("empty") if value == [] else _NOT_AN_OBJECT]
+            return [found for item in value for found in self.find(item, origin, shape)]
+        at = self.layouts.of(value, shape)
+        if at.only is not True and not (at.only and at.only(value)):
+            return [Skipped("not_a_post")]
+        if at.posts and not (at.text and type(at.text(value)) is str):
+            inside = at.posts(value)
+            if type(inside) is dict or type(inside) is list:
+                return self._open(value, inside, at, origin)
+        return [(value, at, origin)]
+
+    def _open(
+        self, envelope: Record, inside: Any, at: Layout, origin: Origin
+    ) -> list[Found | Rejected | Skipped]:
+        if at.subjects:
+            try:
+                subjects = read_subjects(at.subjects(envelope), origin.subjects)
+            except InvalidPost as error:
+                return [error.rejected]
+            origin = origin.model_copy(update={"subjects": subjects})
+        return self.find(inside, origin, None if at.name == GENERAL else at.name)
+
+
+def encode_post(post: Post) -> bytes:
+    """Return our own shape. It is marked as cleaned, so it decodes to an equal post."""
+    fields: dict[str, Any] = {"id": post.id, "text": post.text}
+    own_length = len(post.text) + (len(post.title) + 1 if post.title else 0)
+    optional = {
+        "title": post.title,
+        "original": post.full_text[own_length + 1 :],
+        "source": post.source,
+        "author": post.author,
+        "url": post.url,
+        "created_at": post.created_at and datetime.fromtimestamp(post.created_at, UTC),
+        "date_only": post.date_only,
+    }
+    fields |= {name: value for name, value in optional.items() if value}
+    fields |= {"subjects": post.subjects, "repost": post.repost, "cleaned": True}
+    return orjson.dumps(fields, option=orjson.OPT_UTC_Z)

@@ -1,0 +1,70 @@
+"""The rows of JSON Lines, and of JSON arrays and indented objects, one at a time."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from sentiment.posts.json_values import parse_json
+from sentiment.posts.limits import MAX_ROW_CHARS, InvalidPost
+from sentiment.posts.row import BadFile, BadRow, Row
+
+# A string, which may be cut off by the end of the piece, or a mark of structure.
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+(?:"|(?P<cut>\\?\Z))|[\[\]{},]', re.DOTALL)
+
+
+def json_line_rows(lines: Iterable[str]) -> Iterator[Row | BadRow]:
+    for number, line in enumerate(lines, 1):
+        if not line.isspace():
+            yield _row(number, line)
+
+
+def json_document_rows(pieces: Iterable[str]) -> Iterator[Row | BadRow]:
+    """Each item is parsed by itself, so one that is wrong inside does not stop the rest."""
+    for number, item in enumerate(_items(pieces), 1):
+        if item is None:
+            yield BadRow(number, "The file ends before its array does. Was it cut short?")
+            continue
+        row = _row(number, item)
+        is_text = isinstance(row, Row) and type(row.fields) is str
+        yield Row(number, {"text": parse_json(item)}) if is_text else row
+
+
+def _row(number: int, written: str) -> Row | BadRow:
+    try:
+        return Row(number, parse_json(written))
+    except InvalidPost as error:
+        return BadRow(number, error.rejected.reason)
+
+
+def _items(pieces: Iterable[str]) -> Iterator[str | None]:
+    """Yield each outermost object and each item of an outermost array; None if that is unclosed."""
+    depth, in_array, carried, size = 0, False, "", 0
+    held: list[str] = []
+    for piece in pieces:
+        piece, carried, start = carried + piece, "", 0
+        for token in _TOKEN.finditer(piece):
+            mark = token[0]
+            if token["cut"] is not None:
+                piece, carried = piece[: token.start()], mark
+            elif depth == 0 and mark == "[":
+                in_array, start = True, token.end()
+                depth = 1
+            elif mark in ("[", "{"):
+                depth += 1
+            elif mark in ("]", "}", ","):
+                depth = max(0, depth - (mark != ","))
+                if depth == 0 or (in_array and depth == 1 and mark == ","):
+                    end = token.end() if mark == "}" else token.start()
+                    if item := "".join([*held, piece[start:end]]).strip():
+                        yield item
+                    held, size, start, in_array = [], 0, token.end(), depth > 0
+        held.append(piece[start:])
+        size += len(held[-1])
+        if size + len(carried) > MAX_ROW_CHARS:
+            raise BadFile(
+                f"One JSON value has more than {MAX_ROW_CHARS:,} characters. "
+                "Save the posts as an array or as JSON Lines."
+            )
+    if rest := "".join([*held, carried]).strip():
+        yield rest
+    if in_array and depth == 1:
+        yield None

@@ -1,0 +1,57 @@
+"""One JSON value, as crawlers write it."""
+
+import json
+from typing import Any
+
+import orjson
+
+from sentiment.posts.limits import MAX_DEPTH, InvalidPost, too_deep
+
+
+def parse_json(written: bytes | str) -> Any:
+    try:
+        value = orjson.loads(written)
+    except orjson.JSONDecodeError:
+        value = _parse_loosely(written)
+    if len(written) > 2 * MAX_DEPTH and _brackets(written) > MAX_DEPTH:
+        _check_depth(value)
+    return value
+
+
+def _parse_loosely(written: bytes | str) -> Any:
+    """Take pandas' NaN, and the half of an emoji that is left where a site cut a text short."""
+    try:
+        text = written if isinstance(written, str) else written.decode("utf-8-sig")
+        value = json.loads(text, strict=False, parse_constant=lambda _: None)
+        _check_depth(value)
+        return orjson.loads(json.dumps(value, ensure_ascii=False).encode(errors="ignore"))
+    except RecursionError:
+        raise too_deep() from None
+    except UnicodeDecodeError:
+        raise InvalidPost("not_utf8", "It is not UTF-8. Send JSON in UTF-8.") from None
+    except ValueError as error:
+        fault = getattr(error, "msg", "a number is too long").removesuffix(" at")
+        where = f" at character {error.pos + 1}" if isinstance(error, json.JSONDecodeError) else ""
+        raise InvalidPost(
+            "bad_json", f'It is not JSON ({fault}{where}). A post looks like {{"text": "..."}}.'
+        ) from None
+
+
+def _brackets(written: bytes | str) -> int:
+    if isinstance(written, str):
+        return written.count("{") + written.count("[")
+    return written.count(b"{") + written.count(b"[")
+
+
+def _check_depth(value: Any) -> None:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return
+    raise too_deep()

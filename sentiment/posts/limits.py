@@ -1,0 +1,34 @@
+"""How large a record may be, and the refusal of one that cannot be a post."""
+
+from sentiment.posts.post import MAX_POST_BYTES, Rejected
+
+MAX_DEPTH = 100
+MAX_SUBJECTS = 100
+MAX_HASHTAGS = 50
+MAX_NAME_CHARS = 256
+"""For an id, a source, an author or a subject."""
+MAX_URL_CHARS = 2048
+MAX_ROW_CHARS = 64 * 1024 * 1024
+"""A row of a file may be an envelope that holds a whole crawl."""
+
+
+class InvalidPost(Exception):
+    """Carries a rejection out of the steps that read a record. It holds none of the post's text."""
+
+    def __init__(self, code: str, reason: str) -> None:
+        super().__init__(reason)
+        self.rejected = Rejected(code, reason)
+
+
+def too_large(size: int) -> InvalidPost:
+    return InvalidPost(
+        "too_large",
+        f"It has {size:,} bytes, and the limit is {MAX_POST_BYTES:,}. "
+        "Shorten the text, or send one post a record.",
+    )
+
+
+def too_deep() -> InvalidPost:
+    return InvalidPost(
+        "too_deep", f"It nests more than {MAX_DEPTH} levels deep. Leave out the nested fields."
+    )

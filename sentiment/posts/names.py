@@ -1,0 +1,78 @@
+"""The short fields of a post: its id, source, author, link and subjects."""
+
+import re
+from hashlib import blake2b
+
+from sentiment.posts.limits import MAX_NAME_CHARS, MAX_SUBJECTS, MAX_URL_CHARS, InvalidPost
+
+_SCIENTIFIC = re.compile(r"\d(?:[.,]\d+[eE]\+?|[eE]\+)\d+")
+_FIRST_SHORTENED = 1e11  # From twelve digits on, a spreadsheet writes 1.23E+11.
+_SUBJECT_SEPARATOR = re.compile(r"[,，;；、|\n]")
+
+
+def read_id(value: object) -> str | None:
+    if type(value) is str:
+        if value.isalnum() and len(value) <= MAX_NAME_CHARS:
+            return value
+        value = value.strip()
+        if value.startswith('="') and value.endswith('"'):  # How exporters guard a long number.
+            value = value[2:-1]
+        rounded = bool(_SCIENTIFIC.fullmatch(value))
+    else:
+        rounded = type(value) is float and abs(value) >= _FIRST_SHORTENED
+    if rounded:
+        raise InvalidPost(
+            "rounded_id",
+            f"Its id {str(value)[:30]} has been rounded, as a spreadsheet does, so different posts "
+            "would merge. Use the crawler's original file, or store the ids as text.",
+        )
+    return read_name(value, "id")
+
+
+def made_id(*parts: object) -> str:
+    return blake2b(repr(parts).encode(), digest_size=12).hexdigest()
+
+
+def read_name(value: object, field: str, limit: int = MAX_NAME_CHARS) -> str | None:
+    if type(value) is str:
+        name = value.strip()
+    elif value is None:
+        return None
+    elif type(value) is int or type(value) is float:
+        name = str(value).removesuffix(".0")
+    else:
+        raise InvalidPost("bad_field", f"Its {field} is neither text nor a number. Make it text.")
+    if len(name) > limit:
+        raise InvalidPost(
+            "bad_field",
+            f"Its {field} has {len(name):,} characters, and the limit is {limit:,}. Shorten it.",
+        )
+    return name or None
+
+
+def read_url(value: object) -> str | None:
+    return read_name(value, "url", MAX_URL_CHARS)
+
+
+def read_subjects(value: object, defaults: tuple[str, ...]) -> tuple[str, ...]:
+    """Take a list, or a cell that separates them or holds a printed list."""
+    if type(value) is list:
+        if len(value) == 1 and not defaults:
+            name = read_name(value[0], "subject")
+            return (name,) if name else ()
+        named = value
+    elif type(value) is str:
+        printed = value.startswith(('["', "['", "[]")) and value.endswith("]")
+        named = _SUBJECT_SEPARATOR.split(value[1:-1] if printed else value)
+        if printed:
+            named = [name.strip(" \"'") for name in named]
+    else:
+        named = [value]
+    subjects = dict.fromkeys([read_name(name, "subject") for name in (*named, *defaults)])
+    found = tuple(filter(None, subjects))
+    if len(found) > MAX_SUBJECTS:
+        raise InvalidPost(
+            "too_many_subjects",
+            f"It names {len(found):,} subjects, and the limit is {MAX_SUBJECTS}. Name fewer.",
+        )
+    return found

@@ -1,0 +1,24 @@
+"""A row of a file, before it is read as a post."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sentiment.errors import UserError
+
+
+@dataclass(slots=True)
+class Row:
+    number: int
+    """The line on which it starts, a sheet's row, or its place in a JSON array; from 1."""
+    fields: Any
+    """A dict by column or key. From JSON it may be any value."""
+
+
+@dataclass(frozen=True, slots=True)
+class BadRow:
+    row: int
+    reason: str
+
+
+class BadFile(UserError):
+    """No further row of the file can be read."""

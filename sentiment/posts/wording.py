@@ -1,0 +1,56 @@
+"""Whose words a text holds: reposts, replies and hashtags."""
+
+import re
+
+from sentiment.posts.limits import MAX_HASHTAGS
+
+# weibo-crawler puts a line break on each side of a linked name.
+_LINK = re.compile(r"(?://|\ART )\s{0,2}@(?:[^\s:：@/]{1,40}+\s{0,2}[:：]|[\w-]{0,40})")
+_REPLY = re.compile(r"(?:回[复覆復]|Reply)\s{0,2}@[^:：@]{1,40}+[:：]")
+_DEFAULT_WORDS = re.compile(r"(?:转发微博|轉發微博|快转微博|repost)[.。]?", re.IGNORECASE)
+_NO_STANCE = re.compile(
+    r"(?:[转轉][发發]?(?:微博|了)?|快转微博|repost|rt|@[\w-]{1,40}+(?=\s)|@[\w-]{1,12}+\Z"
+    r"|[\s.。,，:：/])*+",
+    re.IGNORECASE,
+)
+_URL = re.compile(r"https?://(?:[!\"$-~]|#(?=[!-~]))*+")
+_HASHTAG = re.compile(
+    r"(?<!(?<![A-Za-z0-9])[CF])#(?!\s)([^#\n]{1,64}+)(?<!\s)#"  # Weibo's pair; C# opens none.
+    r"|(?<![A-Za-z0-9&/#])#(\w{1,40}+)(?!\w)"
+)
+
+
+def own_words(text: str, original: str = "") -> tuple[str, bool]:
+    """Return the words to score and whether they come from a repost.
+
+    They are the author's own or, where the author added none, the nearest in the chain.
+    """
+    if "@" not in text and not original:
+        return ("", True) if len(text) < 8 and _DEFAULT_WORDS.fullmatch(text) else (text, False)
+    parts = _LINK.split(text)
+    if len(parts) == 1 and not original:
+        return _without_reply(text), False
+    for part in (*parts, *_LINK.split(original)):
+        words = _without_reply(part.strip())
+        if not _NO_STANCE.fullmatch(words):
+            return words, True
+    return "", True
+
+
+def _without_reply(text: str) -> str:
+    reply = _REPLY.match(text)
+    return text[reply.end() :].lstrip() if reply else text
+
+
+def hashtags(text: str) -> tuple[str, ...]:
+    """Return the first distinct hashtags as #name#, whether or not the site closes them."""
+    if "#" not in text:
+        return ()
+    if "://" in text:
+        text = _URL.sub(" ", text)
+    found = {
+        f"#{closed or unclosed}#": None
+        for closed, unclosed in _HASHTAG.findall(text)
+        if not unclosed.isdigit()
+    }
+    return tuple(found)[:MAX_HASHTAGS]
