@@ -32,3 +32,8 @@ class Cluster:
     def client_options(self) -> dict[str, Any]:
         """The arguments that every aiokafka client needs to reach the cluster."""
         return {"bootstrap_servers": self.servers, "client_id": self.prefix}
+
+    @property
+    def fetch_wait_ms(self) -> int:
+        """How long an empty fetch may wait, which holds up that broker's other partitions too."""
+        return 20 if self.in_memory else 100  # The in-memory broker always waits it out.

@@ -1,0 +1,28 @@
+"""Opening the bundle that a user names."""
+
+from pathlib import Path
+
+import structlog
+
+from qingyu.settings import Settings
+from sentiment.bundle import STARTER, BadBundle, unpack_bundle
+from sentiment.inference.predictor import Predictor, load_predictor
+
+log = structlog.get_logger()
+
+
+def read_bundle_file(name_or_path: str) -> bytes:
+    try:
+        return (STARTER if name_or_path == "starter" else Path(name_or_path)).read_bytes()
+    except OSError as error:
+        raise BadBundle(
+            f"Cannot read the bundle {name_or_path}: {error.strerror}. "
+            "Name a file made by `qingyu train`, or `starter` for the shipped model."
+        ) from None
+
+
+def open_model(name_or_path: str, settings: Settings) -> Predictor:
+    bundle = unpack_bundle(read_bundle_file(name_or_path), name_or_path)
+    predictor = load_predictor(bundle, settings.inference, bundle.manifest.name)
+    log.info("model_loaded", model=predictor.name, engine=predictor.engine.description)
+    return predictor

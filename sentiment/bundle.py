@@ -1,0 +1,112 @@
+"""The bundle: one zip file that holds all of a model, and nothing that runs when it is opened."""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import orjson
+from pydantic import ValidationError
+
+from sentiment.errors import UserError
+from sentiment.labels import Label
+from sentiment.networks.sizes import Sizes
+from sentiment.section import Section
+from sentiment.text.rules import TEXT_FORMAT, TextRules
+
+BUNDLE_FORMAT = 1
+MAX_UNPACKED_BYTES = 2 * 1024**3
+STARTER = Path(__file__).with_name("starter.qingyu")
+
+_PARTS = ("manifest.json", "vocabulary.json", "weights.safetensors", "serving.onnx")
+_CHECKSUMS = "checksums.json"
+
+
+class BadBundle(UserError):
+    pass
+
+
+class Manifest(Section):
+    format: int = BUNDLE_FORMAT
+    name: str
+    architecture: Literal["dual"] = "dual"
+    sizes: Sizes
+    labels: tuple[Label, ...]
+    text: TextRules
+    scores: dict[str, float]
+    """What it scored on posts that it was not trained on."""
+    probes: dict[str, tuple[float, ...]]
+    """Texts with their scores in fp32, which an engine must reproduce before it serves."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Bundle:
+    manifest: Manifest
+    vocabulary: list[str]
+    weights: bytes
+    graph: bytes
+
+
+def pack_bundle(bundle: Bundle) -> bytes:
+    """The same bundle always gives the same bytes."""
+    manifest = bundle.manifest.model_dump_json(indent=1).encode()
+    contents = (manifest, orjson.dumps(bundle.vocabulary), bundle.weights, bundle.graph)
+    parts = dict(zip(_PARTS, contents, strict=True))
+    parts[_CHECKSUMS] = orjson.dumps({name: checksum(part) for name, part in parts.items()})
+    blob = io.BytesIO()
+    with zipfile.ZipFile(blob, "w") as archive:
+        for name, part in parts.items():
+            archive.writestr(zipfile.ZipInfo(name), part, zipfile.ZIP_DEFLATED)
+    return blob.getvalue()
+
+
+def unpack_bundle(blob: bytes, name: str) -> Bundle:
+    """Raise BadBundle, which calls it `name`, unless it is whole and of a format that we read."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(blob)) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise BadBundle(f"Model {name} unpacks to over 2 GB. Train a smaller one.")
+            _check_formats(archive.read(_PARTS[0]), name)
+            parts = {part: archive.read(part) for part in _PARTS}
+            checksums = orjson.loads(archive.read(_CHECKSUMS))
+        for part, content in parts.items():
+            if checksum(content) != checksums[part]:
+                raise ValueError(f"{part} does not match its checksum")
+        manifest, vocabulary, weights, graph = parts.values()
+        return Bundle(
+            manifest=Manifest.model_validate_json(manifest),
+            vocabulary=orjson.loads(vocabulary),
+            weights=weights,
+            graph=graph,
+        )
+    except ValidationError as error:
+        fields = ", ".join(".".join(map(str, fault["loc"])) for fault in error.errors())
+        raise BadBundle(
+            f"Model {name} has a {fields} that this build cannot run. Upgrade qingyu, or retrain."
+        ) from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+        raise BadBundle(
+            f"Model {name} is damaged or is not a bundle ({error}). "
+            "Copy it again, or make one with `qingyu train`."
+        ) from None
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _check_formats(manifest: bytes, name: str) -> None:
+    fields = orjson.loads(manifest)
+    if fields["format"] != BUNDLE_FORMAT:
+        kind, needed, ours = "bundle", fields["format"], BUNDLE_FORMAT
+    elif fields["text"]["format"] != TEXT_FORMAT:
+        kind, needed, ours = "text", fields["text"]["format"], TEXT_FORMAT
+    else:
+        return
+    raise BadBundle(
+        f"Model {name} needs {kind} format {needed}; this build reads {ours}. "
+        "Upgrade qingyu, or train it again with this build."
+    )

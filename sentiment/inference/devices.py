@@ -1,0 +1,29 @@
+"""Choosing between the CPU and a GPU."""
+
+import ctypes.util
+import importlib.util
+from functools import cache
+from typing import Literal
+
+from sentiment.errors import UserError
+
+
+@cache
+def choose_device(wanted: Literal["auto", "cpu", "cuda"]) -> Literal["cpu", "cuda"]:
+    if wanted == "cpu":
+        return "cpu"
+    obstacle = _cuda_obstacle()
+    if obstacle and wanted == "cuda":
+        raise UserError(f'The device is "cuda", but {obstacle}. Mend that, or set it to "auto".')
+    return "cpu" if obstacle else "cuda"
+
+
+def _cuda_obstacle() -> str | None:
+    if importlib.util.find_spec("torch") is None:
+        return "torch is not installed (the `gpu` extra brings it)"
+    # Asked first, as importing torch costs seconds and hundreds of megabytes.
+    if ctypes.util.find_library("cuda") is None:
+        return "this machine has no NVIDIA driver"
+    import torch
+
+    return None if torch.cuda.is_available() else "torch sees no GPU"

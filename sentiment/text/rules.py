@@ -1,0 +1,35 @@
+"""The text rules that a bundle records, so that serving reads a post as training did."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from sentiment.section import Section
+
+TEXT_FORMAT = 1
+"""Raised whenever the same rules would give other tokens."""
+
+SLANG = (
+    *("yyds", "awsl", "xswl", "u1s1", "绝绝子", "无语子", "大无语", "破防", "避雷", "踩雷", "种草"),
+    *("拔草", "翻车", "塌房", "下头", "真香", "拉胯", "摆烂", "躺平", "内卷", "背刺", "吃灰"),
+    *("割韭菜", "智商税", "天花板", "大冤种", "蚌埠住了", "绷不住", "爱了爱了", "一生黑", "路转粉"),
+    *("粉转黑", "粉转路", "闭眼入", "闭眼冲", "杀熟", "闪退", "断连", "续航", "降噪", "好评", "差评"),
+    *("给力", "坑爹", "点赞", "吐槽", "回购", "客服", "退款", "售后", "性价比"),
+)
+BRANDS = (
+    *("拼多多", "小红书", "抖音", "快手", "美团", "饿了么", "支付宝", "微信", "哔哩哔哩", "比亚迪"),
+    *("特斯拉", "蔚来", "瑞幸", "喜茶", "蜜雪冰城", "海底捞", "星巴克", "顺丰", "携程", "京东"),
+)
+
+
+class TextRules(Section):
+    format: int = TEXT_FORMAT
+    max_tokens: int = Field(128, ge=2, le=4096)
+    """A longer post keeps half of them from its start and half from its end."""
+    min_count: int = Field(3, ge=1)
+    """A word in fewer training posts than this is unknown."""
+    max_words: int = Field(60_000, ge=1)
+    dictionary: tuple[str, ...] = (*SLANG, *BRANDS)
+    """Words that are never cut."""
+    script: Literal["han", "latin"] = "han"
+    """What the training posts were written in."""

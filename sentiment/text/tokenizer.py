@@ -1,0 +1,56 @@
+"""From text to words: the one pipeline of training and serving."""
+
+import re
+from collections.abc import Callable
+
+import rjieba
+
+from sentiment.text.folding import fold
+from sentiment.text.rules import TextRules
+
+LINK, USER, NUMBER = "<link>", "<user>", "<number>"
+
+# Every repetition is bounded or cannot backtrack, which keeps the time linear.
+_LINK = r"(?:https?://|www\.|t\.cn/)[a-z0-9./?&=%#_~+:@-]*+|o?网页链接"
+# A name is certain only where a space or a colon ends it. Otherwise the words that follow the @
+# may be the post itself, negation and all.
+_USER = r"@[\w-]{1,15}+(?=[\s:@/])|@[a-z0-9_.-]*+"
+_NUMBER = r"[0-9][0-9-]{4,}+"
+_EMOTICON = r"\[\w{1,8}\]"
+_RUN = re.compile(r"(.)\1{3,}+")
+# Variation selectors, joiners and skin tones leave an emoji the same emoji.
+_INVISIBLE = re.compile("[\u200b-\u200f\ufe00-\ufe0f\ufeff\U0001f3fb-\U0001f3ff\ud800-\udfff]")
+_CHARACTERS_PER_TOKEN = 16  # Far above any real text's mean.
+
+
+class Tokenizer:
+    def __init__(self, rules: TextRules, cut: Callable[[str], list[str]] = rjieba.cut) -> None:
+        self._cut = cut
+        self._end_length = rules.max_tokens * _CHARACTERS_PER_TOKEN // 2
+        words = sorted({fold(word) for word in rules.dictionary if word}, key=lambda w: -len(w))
+        whole = "|".join([_EMOTICON, *map(_whole_word, words)])
+        # Most positions start none of these, which one look at a character settles.
+        starts = re.escape("hwto网@[" + "".join(sorted({word[0] for word in words})))
+        self._uncut = re.compile(f"(?=[0-9{starts}])(?:({_LINK})|({_USER})|({whole})|({_NUMBER}))")
+
+    def words(self, text: str) -> list[str]:
+        """Return the text's words. Only white space is dropped, so no negation ever is."""
+        if len(text) > 2 * self._end_length:
+            text = f"{text[: self._end_length]} {text[-self._end_length :]}"
+        text = _RUN.sub(r"\1\1\1", fold(_INVISIBLE.sub("", text)))
+        words: list[str] = []
+        start = 0
+        for match in self._uncut.finditer(text):
+            words += self._cut(text[start : match.start()])
+            link, user, whole, _ = match.groups()
+            words.append(whole or (LINK if link else USER if user else NUMBER))
+            start = match.end()
+        words += self._cut(text[start:])
+        return [word for word in words if not word.isspace()]
+
+
+def _whole_word(word: str) -> str:
+    """A Latin word must not match inside a longer one."""
+    before = "(?<![a-z])" if word[0].isascii() else ""
+    after = "(?![a-z])" if word[-1].isascii() else ""
+    return before + re.escape(word) + after

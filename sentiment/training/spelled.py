@@ -1,0 +1,62 @@
+"""The network as it trains: each word's vector is its own plus its characters'."""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+
+from sentiment.inference.engine import padded
+from sentiment.networks.dual import Dual
+from sentiment.text.vocabulary import PADDING, Vocabulary
+from sentiment.training.settings import Training
+
+_MAX_CHARACTERS = 4
+
+
+class SpelledDual(nn.Module):
+    """Rare words learn from words that share their characters, at no cost to serving."""
+
+    spellings: Tensor
+
+    def __init__(self, vocabulary: Vocabulary, classes: int, settings: Training) -> None:
+        super().__init__()
+        self.network = Dual(settings.network, len(vocabulary.words), classes)
+        self.word_dropout = settings.word_dropout
+        self.dropout = nn.Dropout(settings.embedding_dropout)
+        spellings = [
+            vocabulary.spelling(word)[:_MAX_CHARACTERS] if len(word) > 1 else []
+            for word in vocabulary.words
+        ]
+        self.register_buffer("spellings", torch.from_numpy(padded(spellings, _MAX_CHARACTERS)[0]))
+        with torch.no_grad():
+            table = self.network.embedding.weight.normal_(std=0.1)
+            table[self.spellings[:, 0] != PADDING] = 0  # Until it learns more, it is its spelling.
+            table[PADDING] = 0
+
+    def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
+        return self.network.classify(self.dropout(self._vectors(ids)), lengths)
+
+    @torch.no_grad()
+    def plain(self) -> Dual:
+        """Return the network with the sums written into its table."""
+        network = copy.deepcopy(self.network).eval()
+        every_word = torch.arange(len(self.spellings), device=self.spellings.device)
+        network.embedding.weight.copy_(self.eval()._vectors(every_word))
+        return network
+
+    def _vectors(self, ids: Tensor) -> Tensor:
+        characters = self.spellings[ids]  # (..., characters)
+        counts = (characters != PADDING).sum(dim=-1, keepdim=True)
+        ids = ids[..., None]
+        if self.training:
+            dropped = (torch.rand(ids.shape, device=ids.device) < self.word_dropout) & (counts > 0)
+            ids = ids.masked_fill(dropped, PADDING)
+        shares = counts.clamp(min=1).rsqrt().expand_as(characters)
+        vectors = nn.functional.embedding_bag(
+            torch.cat([ids, characters], dim=-1).flatten(end_dim=-2),
+            self.network.embedding.weight,
+            mode="sum",
+            per_sample_weights=nn.functional.pad(shares, (1, 0), value=1).flatten(end_dim=-2),
+            padding_idx=PADDING,
+        )
+        return vectors.view(*ids.shape[:-1], -1)  # (..., width)

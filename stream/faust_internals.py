@@ -1,0 +1,124 @@
+"""Everything that reaches into Faust's or aiokafka's private parts.
+
+Faust's own consumer acks what it skips, commits past unfinished work and never notices a fatal
+group error. This one fetches and commits nothing by itself: a `Flow` does, from our ledger.
+tests/stream/test_faust_internals.py fails when an upgrade moves any name that is used here.
+"""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any, Protocol, TypeVar
+
+import faust
+from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
+from faust.types import TP, ConsumerMessage
+
+from stream.records import Partition
+from stream.slicing import Place
+
+T = TypeVar("T")
+
+
+class Flow(Protocol):
+    def new_client(self) -> AIOKafkaConsumer: ...
+    async def revoked(self) -> None: ...
+    def assigned(self, partitions: list[Partition]) -> None: ...
+
+
+class SliceApp(faust.App):
+    flow: Flow
+
+    class BootStrategy(faust.App.BootStrategy):  # type: ignore[name-defined,misc]
+        enable_kafka_producer = False  # Its sends are not confirmed.
+        enable_sensors = False
+        enable_web = False
+
+    def _create_directories(self) -> None:
+        """There are no tables, and the working directory may be read-only."""
+
+    def _new_consumer(self) -> Any:
+        self.transport.Consumer = SliceConsumer  # type: ignore[misc]
+        return super()._new_consumer()
+
+    @property
+    def slices(self) -> "SliceConsumer":
+        assert isinstance(self.consumer, SliceConsumer)
+        return self.consumer
+
+
+class _ClientThread(AIOKafkaConsumerThread):
+    app: SliceApp
+
+    def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
+        return self.app.flow.new_client()
+
+
+class SliceConsumer(Consumer):
+    app: SliceApp
+    _thread: _ClientThread
+
+    async def call(self, work: Callable[[AIOKafkaConsumer], Coroutine[Any, Any, T]]) -> T:
+        """Run `work` on the thread that owns aiokafka's consumer."""
+        started = work(self._thread._ensure_consumer())
+        future = asyncio.run_coroutine_threadsafe(started, self._thread.thread_loop)
+        return await asyncio.wrap_future(future)
+
+    async def hand_over(self, partition: Partition, value: object) -> None:
+        """Give the agent `value` as one event. Blocks while the agent's buffer is full."""
+        topic, number = partition
+        message = ConsumerMessage(
+            *(topic, number, 0, 0.0, 0, None, None, value, None, 0, 0, TP(topic, number)),  # type: ignore[arg-type]
+            generation_id=self.app.consumer_generation_id,
+        )
+        await self.callback(message)
+
+    def place(self, partition: Partition) -> Place:
+        """Unlike the public `position`, this never waits, and so never spans a rebalance."""
+        client = self._thread._ensure_consumer()
+        state = client._subscription.subscription.assignment.state_value(TopicPartition(*partition))
+        if state is None or not state.has_valid_position:
+            raise errors.IllegalStateError(f"{partition} is no longer ours")
+        return Place(state.position, state.lso, state.timestamp and state.timestamp / 1000)
+
+    async def check_group(self) -> None:
+        """Raise a fatal group error, on which aiokafka would otherwise park for ever."""
+
+        async def check(client: AIOKafkaConsumer) -> None:
+            client._coordinator.check_errors()
+
+        await self.call(check)
+
+    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
+        await self.app.flow.revoked()
+        await super().on_partitions_revoked(revoked)
+
+    async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        await super().on_partitions_assigned(assigned, generation_id)
+        self.app.flow.assigned(sorted(Partition(*partition) for partition in assigned))
+
+    async def perform_seek(self) -> None:
+        """The flow seeks just before it fetches, so that the two can never race."""
+
+    @property
+    def is_flowing(self) -> bool:
+        """Whether Faust has finished its rebalance; until then it drops events."""
+        return self.flow_active and self.app.flow_control.is_active() and not self.app.rebalancing
+
+    def _new_consumer_thread(self) -> _ClientThread:
+        return _ClientThread(self, loop=self.loop, beacon=self.beacon)
+
+    async def _drain_messages(self, fetcher: object) -> None:
+        """The flow fetches, in a task that Faust neither cancels nor restarts."""
+
+    def ack(self, message: object) -> bool:
+        return False
+
+    async def commit(self, topics: object = None, start_new_transaction: bool = True) -> bool:
+        return False
+
+    def on_buffer_full(self, tp: TP) -> None:
+        """`hand_over` blocks instead, where Faust would stop fetching for a whole second."""
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """Faust's stall warnings watch its own acks and commits, which are not in use."""

@@ -1,0 +1,51 @@
+"""Reading a topic without a consumer group, which leaves no trace on the broker."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterable
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, errors
+
+from sentiment.errors import UserError
+from stream.cluster import Cluster
+from stream.records import Record
+from stream.topics import KafkaUnavailable
+
+
+def records_of(fetched: Iterable[Any]) -> list[Record]:
+    return [
+        Record(one.topic, one.partition, one.offset, one.timestamp / 1000, one.key, one.value)
+        for one in fetched
+    ]
+
+
+async def read_topic(
+    cluster: Cluster, topic: str, *, from_start: bool = True, follow: bool = False
+) -> AsyncGenerator[list[Record]]:
+    """Yield the records as they come; unless `follow`, up to where the topic ended at first."""
+    consumer = AIOKafkaConsumer(
+        **cluster.client_options(),
+        auto_offset_reset="earliest" if from_start else "latest",
+        isolation_level="read_committed",
+        fetch_max_wait_ms=cluster.fetch_wait_ms,
+    )
+    try:
+        try:
+            await consumer.start()
+        except errors.KafkaConnectionError:
+            raise KafkaUnavailable.at(cluster) from None
+        if topic not in await consumer.topics():
+            raise UserError(
+                f"The topic {topic} does not exist. `qingyu up` or any role creates it; "
+                "if one runs, check QINGYU_KAFKA and QINGYU_PREFIX."
+            )
+        consumer.subscribe([topic])
+        while not consumer.assignment():  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        ends = await consumer.end_offsets(consumer.assignment())
+        while follow or any([await consumer.position(part) < end for part, end in ends.items()]):
+            fetched = await consumer.getmany(timeout_ms=500, max_records=2000)
+            if fetched:
+                yield [record for part in fetched.values() for record in records_of(part)]
+    finally:
+        await consumer.stop()

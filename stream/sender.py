@@ -1,0 +1,77 @@
+"""Sending records, and knowing that Kafka has them."""
+
+import asyncio
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Self
+
+from aiokafka import AIOKafkaProducer, errors
+
+from stream.cluster import Cluster
+from stream.records import Outgoing, Partition
+from stream.topics import MAX_RECORD_BYTES, KafkaUnavailable
+
+
+class Sender:
+    def __init__(self, cluster: Cluster, give_up_seconds: float = 120) -> None:
+        self._cluster = cluster
+        self._give_up_seconds = give_up_seconds
+
+    async def __aenter__(self) -> Self:
+        self._producer = AIOKafkaProducer(
+            **self._cluster.client_options(),
+            enable_idempotence=True,
+            compression_type="lz4",
+            max_batch_size=512 * 1024,  # Under the 1 MB that a topic takes by default.
+            max_request_size=MAX_RECORD_BYTES,
+        )
+        try:
+            await self._producer.start()
+        except errors.KafkaConnectionError:
+            await self._producer.stop()
+            raise KafkaUnavailable.at(self._cluster) from None
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        # Nothing unconfirmed counts as sent, so a dead broker need not be waited for.
+        await asyncio.wait([asyncio.ensure_future(self._producer.stop())], timeout=3)
+
+    async def deliver(self, records: Iterable[Outgoing]) -> None:
+        """Return once Kafka has confirmed every record, each partition's in order; else raise."""
+        try:
+            async with asyncio.timeout(self._give_up_seconds):
+                confirmations = []
+                for partition, members in (await self._by_partition(records)).items():
+                    confirmations += await self._send(partition, members)
+                await asyncio.gather(*confirmations)
+        except (TimeoutError, errors.KafkaError) as error:
+            cause = f"in {self._give_up_seconds:g} s" if type(error) is TimeoutError else error
+            raise KafkaUnavailable(
+                f"Kafka at {self._cluster.servers} did not confirm our records ({cause}). "
+                "Check the brokers and the topics, then run this again: repeats are harmless."
+            ) from None
+
+    async def _by_partition(self, records: Iterable[Outgoing]) -> dict[Partition, list[Outgoing]]:
+        counts: dict[str, int] = {}
+        groups = defaultdict(list)
+        for record in records:
+            topic, number = record.topic, record.partition
+            if number is None:
+                if topic not in counts:
+                    counts[topic] = len(await self._producer.partitions_for(topic))
+                number = zlib.crc32(record.key or b"") % counts[topic]  # As librdkafka chooses.
+            groups[topic, number].append(record)
+        return {Partition(*place): members for place, members in groups.items()}
+
+    async def _send(self, to: Partition, records: list[Outgoing]) -> list[asyncio.Future[object]]:
+        """Fill whole batches, which costs a fraction of sending the records one by one."""
+        batches = [self._producer.create_batch()]
+        for _, key, value, _, time in records:
+            stamp = None if time is None else int(time * 1000)
+            while batches[-1].append(key=key, value=value, timestamp=stamp) is None:
+                batches.append(self._producer.create_batch())  # An empty batch takes any record.
+        return [
+            await self._producer.send_batch(batch, to.topic, partition=to.partition)
+            for batch in batches
+        ]

@@ -1,0 +1,71 @@
+"""Whether a role is ready and making progress, and the port that says so."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import structlog
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from prometheus_client.process_collector import ProcessCollector
+
+from sentiment.errors import UserError
+
+STALLED_AFTER_SECONDS = 180
+
+log = structlog.get_logger()
+
+
+class Health:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self._unready: str | None = "starting"
+        self._last_beat = time.monotonic()
+
+    def ready(self) -> None:
+        self._unready = None
+
+    def unready(self, reason: str) -> None:
+        self._unready = reason
+
+    def beat(self) -> None:
+        """Say that the role has just made progress, or has nothing to do."""
+        self._last_beat = time.monotonic()
+
+    @asynccontextmanager
+    async def serving(self, host: str, port: int) -> AsyncIterator[None]:
+        """Serve /healthz, /readyz and /metrics. Port 0 picks a free one, which the log names."""
+        app = web.Application()
+        app.router.add_get("/healthz", self._healthz)
+        app.router.add_get("/readyz", self._readyz)
+        app.router.add_get("/metrics", self._metrics)
+        runner = web.AppRunner(app, access_log=None)
+        await runner.setup()
+        try:
+            try:
+                await web.TCPSite(runner, host, port).start()
+            except OSError as error:
+                raise UserError(
+                    f"Cannot listen on {host}:{port}: {error.strerror}. "
+                    "Choose another with --port; 0 picks a free one."
+                ) from None
+            log.info("listening", host=host, port=runner.addresses[0][1])
+            yield
+        finally:
+            await runner.cleanup()
+
+    async def _healthz(self, _: web.Request) -> web.Response:
+        quiet = time.monotonic() - self._last_beat
+        if quiet > STALLED_AFTER_SECONDS:
+            return web.Response(status=503, text=f"no progress for {quiet:.0f} s\n")
+        return web.Response(text="ok\n")
+
+    async def _readyz(self, _: web.Request) -> web.Response:
+        if self._unready:
+            return web.Response(status=503, text=f"{self._unready}\n")
+        return web.Response(text="ok\n")
+
+    async def _metrics(self, _: web.Request) -> web.Response:
+        headers = {"Content-Type": CONTENT_TYPE_LATEST}
+        return web.Response(body=generate_latest(self.registry), headers=headers)
