@@ -2,86 +2,100 @@
 
 import csv
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from sentiment.posts.post import MAX_POST_BYTES
 from sentiment.posts.row import BadRow, Row
-from sentiment.posts.tables import Cells, known_columns, table_rows
+from sentiment.posts.tables import Columns, Fit, Table
 
 _SEPARATORS = ",\t;|，；"
 _MAX_LINES_IN_ROW = 2000
+_MAX_HEADER_CHARS = 65_536
 
 
 class Header(NamedTuple):
-    known: int
+    fit: Fit
     line: int
-    """Counted from 0."""
     separator: str
     cells: list[str]
 
 
-def find_header(lines: Sequence[str], columns: Collection[str]) -> Header | None:
-    """Return the first line, with its separator, that names the most columns that we know."""
+def find_header(lines: Sequence[str], columns: Columns) -> Header:
+    """Return the line, with its separator, that is most like a header."""
     candidates = []
-    for place, line in enumerate(lines):
+    for number, line in enumerate(lines, 1):
         for separator in _SEPARATORS:
-            try:
-                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            except csv.Error:
-                continue
-            if known := known_columns(cells, columns):
-                candidates.append(Header(known, place, separator, cells))
-    return max(candidates, key=lambda header: header.known, default=None)
+            start = [line[:_MAX_HEADER_CHARS]]
+            cells = next(csv.reader(start, delimiter=separator, skipinitialspace=True), [])
+            candidates.append(Header(columns.fit(cells), number, separator, cells))
+    return max(candidates, key=lambda header: header.fit)
 
 
-def csv_rows(lines: Iterator[str], header: Header) -> Iterator[Row | BadRow]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_POST_BYTES))
-    return table_rows(header.cells, _records(islice(lines, header.line + 1, None), header))
+class CsvLines:
+    """Remembers the lines of the current row, so that an unclosed quote swallows no later row."""
 
-
-class _Lines:
-    """Remembers the current row's lines, so that an unclosed quote swallows no later row."""
-
-    def __init__(self, lines: Iterator[str]) -> None:
-        self._lines = lines
+    def __init__(self, header: Header) -> None:
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_POST_BYTES))
+        self._header = header
+        self._table = Table(header.cells)
+        self._number = 1
         self._returned: deque[str] = deque()
-        self.taken: list[str] = []
+        self._taken: list[str] = []
+        self._ran_out = False
 
-    def __iter__(self) -> "_Lines":
-        return self
+    def rows(self, lines: Iterable[str], *, more: bool = False) -> Iterator[Row | BadRow]:
+        lines = iter(lines)
+        while self._number <= self._header.line and next(lines, None) is not None:
+            self._number += 1
+        separator, width = self._header.separator, len(self._header.cells)
+        reader = self._reader(lines)
+        while True:
+            row: Row | BadRow | None
+            try:
+                cells = next(reader)
+                row = self._table.row(
+                    self._number, [separator.join(cells)] if width == 1 else cells
+                )
+            except StopIteration:
+                return
+            except csv.Error as error:
+                if more and self._ran_out:
+                    self._give_back(0)
+                    return
+                self._give_back(1)
+                row, reader = self._without_quoting(error), self._reader(lines)
+            self._number += len(self._taken)
+            self._taken.clear()
+            if row:
+                yield row
 
-    def __next__(self) -> str:
-        if len(self.taken) >= _MAX_LINES_IN_ROW:
-            raise csv.Error(f"a cell runs over more than {_MAX_LINES_IN_ROW:,} lines")
-        self.taken.append(self._returned.popleft() if self._returned else next(self._lines))
-        return self.taken[-1]
+    def _reader(self, lines: Iterator[str]) -> Iterator[list[str]]:
+        return csv.reader(
+            self._take(lines), delimiter=self._header.separator, strict=True, skipinitialspace=True
+        )
 
-    def keep_only_first(self) -> None:
-        self._returned.extendleft(reversed(self.taken[1:]))
-        del self.taken[1:]
+    def _take(self, lines: Iterator[str]) -> Iterator[str]:
+        self._ran_out = False
+        while line := self._returned.popleft() if self._returned else next(lines, ""):
+            self._taken.append(line)
+            if len(self._taken) > _MAX_LINES_IN_ROW:
+                raise csv.Error(f"a cell runs over more than {_MAX_LINES_IN_ROW:,} lines")
+            yield line
+        self._ran_out = True
 
+    def _give_back(self, keep: int) -> None:
+        self._returned.extendleft(reversed(self._taken[keep:]))
+        del self._taken[keep:]
 
-def _records(lines: Iterator[str], header: Header) -> Iterator[tuple[int, Cells] | BadRow]:
-    source, separator, width = _Lines(lines), header.separator, len(header.cells)
-    reader = csv.reader(source, delimiter=separator, strict=True, skipinitialspace=True)
-    number = header.line + 2
-    while True:
-        try:
-            cells = next(reader)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            source.keep_only_first()
-            line = source.taken[0].rstrip("\r\n")
-            cells = line.split(separator)
-            # Whoever types a table, or joins cells with tabs, means a quote as a quote.
-            if len(cells) == width and (separator == "\t" or line.count('"') % 2 == 0):
-                yield number, cells
-            else:
-                yield BadRow(number, f'It is not valid CSV ({error}). Close each " that opens.')
-        else:
-            yield number, [separator.join(cells)] if width == 1 else cells
-        number += len(source.taken)
-        source.taken.clear()
+    def _without_quoting(self, error: csv.Error) -> Row | BadRow | None:
+        """Whoever types a table, or joins cells with tabs, means a quote as a quote."""
+        line, separator = self._taken[0].rstrip("\n"), self._header.separator
+        cells = line.split(separator)
+        if len(cells) == len(self._header.cells) and (
+            separator == "\t" or line.count('"') % 2 == 0
+        ):
+            return self._table.row(self._number, cells)
+        if len(line) > MAX_POST_BYTES:
+            return BadRow(self._number, f"It has more than {MAX_POST_BYTES:,} bytes. Shorten it.")
+        return BadRow(self._number, f'It is not valid CSV ({error}). Close each " that opens.')

@@ -15,6 +15,7 @@ from sentiment.posts.post import Post, Rejected
 from sentiment.posts.reading import Origin, Reading
 from sentiment.posts.row import BadRow, Row
 from sentiment.posts.rows import STANDARD_INPUT, read_rows
+from sentiment.posts.tables import Columns
 from sentiment.posts.typed_labels import TypedLabels, number_meanings
 
 __all__ = ["BadRow", "Entry", "EntryReader", "read_entries"]
@@ -52,7 +53,7 @@ class EntryReader:
         self._decoder = PostDecoder(reading, origin)
         self._labels = TypedLabels(reading.labels) if labelled else None
         self._keep_fields = keep_fields
-        self.columns = self._decoder.layouts.columns()
+        self.columns = Columns(self._decoder.layouts.shapes.values())
         self.skipped: Counter[str] = Counter()
         """The rows that never claimed to be posts, by code."""
 
@@ -73,13 +74,15 @@ class EntryReader:
                 number = None
                 if isinstance(found, tuple):
                     try:
-                        item, number = self._entry(row.number, found, (name, row.number, place))
+                        item, number = self._entry(
+                            row.number, found, (name, row.sheet, row.number, place)
+                        )
                         if piped:  # A pipe has no name: what came before tells it from another.
                             name = item.post.id
                     except InvalidPost as error:
-                        item = BadRow(row.number, error.rejected.reason)
+                        item = _bad(row, error.rejected)
                 elif isinstance(found, Rejected):
-                    item = BadRow(row.number, found.reason)
+                    item = _bad(row, found)
                 else:
                     self.skipped[found.code] += 1
                     continue
@@ -109,3 +112,7 @@ class EntryReader:
             entry.label, entry.stars = typed
             return entry, None
         return entry, typed
+
+
+def _bad(row: Row, rejected: Rejected) -> BadRow:
+    return BadRow(row.number, rejected.reason + (f" (Sheet {row.sheet})" if row.sheet else ""))

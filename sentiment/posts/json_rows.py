@@ -1,4 +1,4 @@
-"""The rows of JSON Lines, and of JSON arrays and indented objects, one at a time."""
+"""The rows of JSON arrays and indented objects, one at a time."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,24 +11,23 @@ from sentiment.posts.row import BadFile, BadRow, Row
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+(?:"|(?P<cut>\\?\Z))|[\[\]{},]', re.DOTALL)
 
 
-def json_line_rows(lines: Iterable[str]) -> Iterator[Row | BadRow]:
-    for number, line in enumerate(lines, 1):
-        if not line.isspace():
-            yield _row(number, line)
-
-
 def json_document_rows(pieces: Iterable[str]) -> Iterator[Row | BadRow]:
     """Each item is parsed by itself, so one that is wrong inside does not stop the rest."""
     for number, item in enumerate(_items(pieces), 1):
         if item is None:
-            yield BadRow(number, "The file ends before its array does. Was it cut short?")
+            yield BadRow(
+                number,
+                "A bracket or quote is never closed, so nothing from here on can be read. "
+                "Close it, or copy the file again if it was cut short.",
+            )
             continue
-        row = _row(number, item)
-        is_text = isinstance(row, Row) and type(row.fields) is str
-        yield Row(number, {"text": parse_json(item)}) if is_text else row
+        row = json_row(number, item)
+        if isinstance(row, Row) and type(row.fields) is str:
+            row.fields = {"text": row.fields}
+        yield row
 
 
-def _row(number: int, written: str) -> Row | BadRow:
+def json_row(number: int, written: str) -> Row | BadRow:
     try:
         return Row(number, parse_json(written))
     except InvalidPost as error:
@@ -64,7 +63,8 @@ def _items(pieces: Iterable[str]) -> Iterator[str | None]:
                 f"One JSON value has more than {MAX_ROW_CHARS:,} characters. "
                 "Save the posts as an array or as JSON Lines."
             )
-    if rest := "".join([*held, carried]).strip():
+    rest = "".join([*held, carried]).strip()
+    if rest and depth <= in_array and not carried:
         yield rest
-    if in_array and depth == 1:
+    if depth or carried:
         yield None

@@ -85,11 +85,6 @@ class Layouts:
                 return layout
         raise AssertionError("The last choice has no condition.")
 
-    def columns(self) -> set[str]:
-        """Return the plain names by which a table's header is told from a title or a row."""
-        shapes = self.shapes.values()
-        return first_names(path for s in shapes for f in FIELDS[1:] for path in getattr(s, f))
-
     def _is_known(self, key: str) -> bool:
         return len(key) < 200 and self._plain(key) in self._known_keys
 

@@ -54,6 +54,8 @@ def any_holds(conditions: Sequence[str], keys: Keys) -> bool | Getter:
             open_questions.append(tests)
     if not open_questions:
         return False
+    if len(open_questions) == 1 == len(open_questions[0]):
+        return open_questions[0][0]
 
     def holds(record: Record) -> bool:
         for tests in open_questions:
@@ -100,7 +102,7 @@ def _path(path: str, keys: Keys) -> Getter | None:
         return itemgetter(key)
     first, *steps = path.split(".")
     if top := keys.get(plain_name(first)):
-        return lambda record: _follow(record[top], steps)
+        return lambda record: None if type(record[top]) is str else _follow(record[top], steps)
     return None
 
 

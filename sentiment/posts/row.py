@@ -12,6 +12,7 @@ class Row:
     """The line on which it starts, a sheet's row, or its place in a JSON array; from 1."""
     fields: Any
     """A dict by column or key. From JSON it may be any value."""
+    sheet: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """The rows of an xlsx workbook."""
 
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from itertools import chain, islice
 from typing import IO, Any
@@ -13,13 +13,13 @@ from openpyxl.styles.numbers import is_datetime
 from openpyxl.utils.escape import unescape
 
 from sentiment.posts.row import BadFile, BadRow, Row
-from sentiment.posts.tables import HEADER_WITHIN, known_columns, no_header, table_rows
+from sentiment.posts.tables import HEADER_WITHIN, Columns, Table, no_header
 
 _DIGITS_KEPT = 15
 
 
-def sheet_rows(file: IO[bytes], columns: Collection[str]) -> Iterator[Row | BadRow]:
-    """Read each visible sheet that has a header. Row numbers run on from sheet to sheet."""
+def sheet_rows(file: IO[bytes], columns: Columns) -> Iterator[Row | BadRow]:
+    """Read each visible sheet that has a header."""
     try:
         with warnings.catch_warnings(action="ignore"):  # They are about styles.
             book = load_workbook(file, read_only=True, data_only=True)
@@ -31,26 +31,23 @@ def sheet_rows(file: IO[bytes], columns: Collection[str]) -> Iterator[Row | BadR
         ) from None
 
 
-def _book_rows(book: Any, columns: Collection[str]) -> Iterator[Row | BadRow]:
+def _book_rows(book: Any, columns: Columns) -> Iterator[Row | BadRow]:
     tables = []
     for sheet in book.worksheets:
         if sheet.sheet_state == "visible":
             sheet.reset_dimensions()  # Some exporters state a size of one cell.
             rows = ([_value(cell) for cell in row] for row in sheet.iter_rows())
-            top = list(islice(rows, HEADER_WITHIN))
-            known = [known_columns(cells, columns) for cells in top]
-            if any(known):
-                tables.append((max(known), known.index(max(known)), top, rows))
+            top = list(islice(rows, HEADER_WITHIN)) or [[]]
+            fits = [columns.fit(cells) for cells in top]
+            if (fit := max(fits)).usable:
+                place = fits.index(fit)
+                body = enumerate(chain(top[place + 1 :], rows), place + 2)
+                tables.append((fit, Table(top[place], sheet.title), body))
     if not tables:
         raise no_header()
-    last = 0
-    for known_here, place, top, rows in tables:
-        if known_here == 1 < max(table[0] for table in tables):
-            continue  # A cover or a summary beside the real table.
-        before, header = last, top[place]
-        for last, cells in enumerate(chain(top[place + 1 :], rows), before + place + 2):
-            header = header + [None] * (len(cells) - len(header))  # Notes beside the table.
-            yield from table_rows(header, [(last, cells)])
+    # A summary beside the posts may have a column of labels too.
+    for _, table, body in [each for each in tables if each[0].has_text] or tables:
+        yield from filter(None, (table.row(number, cells) for number, cells in body))
 
 
 def _value(cell: Any) -> Any:

@@ -1,10 +1,11 @@
-"""Tables, whether CSV or a sheet: finding the header, and naming each row's cells by it."""
+"""Tables, whether CSV or a sheet: telling the header, and naming each row's cells by it."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
-from sentiment.posts.paths import plain_name
+from sentiment.posts.paths import first_names, plain_name
 from sentiment.posts.row import BadFile, BadRow, Row
+from sentiment.posts.shape import FIELDS, Shape
 
 HEADER_WITHIN = 30
 """How many rows at the top may hold titles and notes."""
@@ -12,9 +13,34 @@ HEADER_WITHIN = 30
 Cells = Sequence[Any]
 
 
-def known_columns(cells: Cells, columns: Collection[str]) -> int:
-    names = {plain_name(cell) for cell in cells if type(cell) is str and len(cell) < 200}
-    return sum(name in columns for name in names)
+class Fit(NamedTuple):
+    """How much a row looks like a header. The highest is taken."""
+
+    has_text: bool
+    has_label: bool
+    known: int
+    filled: int
+
+    @property
+    def usable(self) -> bool:
+        return self.has_text or self.has_label
+
+
+class Columns:
+    """The names by which a header is told from a title or a row."""
+
+    def __init__(self, shapes: Iterable[Shape]) -> None:
+        shapes = list(shapes)
+        self._text = first_names(path for shape in shapes for path in shape.text)
+        self._label = first_names(path for shape in shapes for path in shape.label)
+        self._title = first_names(path for shape in shapes for path in shape.title)
+        self._all = first_names(p for shape in shapes for f in FIELDS for p in getattr(shape, f))
+
+    def fit(self, cells: Cells) -> Fit:
+        names = {plain_name(cell) for cell in cells if type(cell) is str and 0 < len(cell) < 200}
+        known = len(names & self._all)
+        has_text = bool(names & self._text or (names & self._title and known > 1))
+        return Fit(has_text, bool(names & self._label), known, len(names))
 
 
 def no_header() -> BadFile:
@@ -25,26 +51,28 @@ def no_header() -> BadFile:
     )
 
 
-def table_rows(header: Cells, body: Iterable[tuple[int, Cells] | BadRow]) -> Iterator[Row | BadRow]:
-    names = _distinct_names(header)
-    written = _trimmed(header)
-    for item in body:
-        if isinstance(item, BadRow):
-            yield item
-            continue
-        number, cells = item
+class Table:
+    def __init__(self, header: Cells, sheet: str | None = None) -> None:
+        self._header = _trimmed(header)
+        self._names = _distinct_names(self._header, len(header))
+        self._sheet = sheet
+
+    def row(self, number: int, cells: Cells) -> Row | BadRow | None:
+        """Return None for an empty row, and for the header again, as joined files repeat it."""
         filled = _trimmed(cells)
-        if not filled or filled == written:  # Joined files repeat their header.
-            continue
+        if not filled or filled == self._header:
+            return None
+        names = self._names
         if len(filled) > len(names):
-            yield BadRow(
-                number,
-                f"It has {len(filled)} cells, and the header has {len(names)}. "
-                "Put quotes around a text that holds the separator.",
-            )
-        else:
-            padded = [*cells, *[None] * (len(names) - len(cells))]
-            yield Row(number, dict(zip(names, padded, strict=False)))
+            if self._sheet is None:
+                return BadRow(
+                    number,
+                    f"It has {len(filled)} cells, and the header has {len(names)}. "
+                    "Put quotes around a text that holds the separator.",
+                )
+            names = _distinct_names(self._header, len(filled))  # A note beside the table.
+        padded = [*cells, *[None] * (len(names) - len(cells))]
+        return Row(number, dict(zip(names, padded, strict=False)), self._sheet)
 
 
 def _trimmed(cells: Cells) -> list[str]:
@@ -54,9 +82,8 @@ def _trimmed(cells: Cells) -> list[str]:
     return texts
 
 
-def _distinct_names(header: Cells) -> list[str]:
+def _distinct_names(header: list[str], width: int) -> list[str]:
     names: dict[str, None] = {}
-    for place, cell in enumerate(header, 1):
-        name = "" if cell is None else str(cell).strip()
+    for place, name in enumerate(header + [""] * (width - len(header)), 1):
         names[name if name and name not in names else f"{name} (column {place})".strip()] = None
     return list(names)

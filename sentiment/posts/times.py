@@ -33,11 +33,21 @@ class Times:
     def __init__(self, zone: str, date_order: DateOrder | None = None) -> None:
         self._zone = ZoneInfo(zone)
         self._date_order = date_order
+        self._recent: dict[str, Moment] = {}
 
     def read(self, value: object) -> Moment:
         """A time without a zone is in ours. Zero, which programs write for none, is no time."""
+        if type(value) is not str:
+            return self._read(value)
+        if (moment := self._recent.get(value)) is None:  # A stream repeats each second.
+            if len(self._recent) >= 4096:
+                self._recent.clear()
+            moment = self._recent[value] = self._read(value)
+        return moment
+
+    def _read(self, value: object) -> Moment:
         try:
-            if type(value) is str and len(value) > 15 and value[13] == ":":
+            if type(value) is str and 15 < len(value) < 40 and value[13] == ":":
                 try:
                     moment = datetime.fromisoformat(value)
                 except ValueError:
@@ -56,7 +66,9 @@ class Times:
                 "Its time cannot be read. Write it in full, like 2026-03-03 10:30:00, "
                 "or as seconds since 1970.",
             ) from None
-        return _UNKNOWN if seconds is None or seconds <= 0 else (min(seconds, _LAST), date_only)
+        if seconds is None or seconds <= 0:
+            return _UNKNOWN
+        return seconds if seconds < _LAST else _LAST, date_only
 
     def _number(self, number: float) -> Moment:
         if number == 0:

@@ -11,7 +11,7 @@ Meaning = tuple[Label, int | None]
 """A label, and the stars that it stands for."""
 
 _WORDS: dict[Label, str] = {
-    "negative": "negative neg bad 负面 負面 负 負 负向 負向 消极 消極 差评 差評 差 贬义 不满 不满意",
+    "negative": "negative neg bad 负面 負面 负 負 负向 負向 消极 消極 差评 差評 差 贬义 不满意",
     "neutral": "neutral neu 中性 中立 中 中评 中評 一般 客观",
     "positive": "positive pos good 正面 正 正向 积极 積極 好评 好評 好 褒义 满意",
 }

@@ -15,8 +15,8 @@ _NO_STANCE = re.compile(
 )
 _URL = re.compile(r"https?://(?:[!\"$-~]|#(?=[!-~]))*+")
 _HASHTAG = re.compile(
-    r"(?<!(?<![A-Za-z0-9])[CF])#(?!\s)([^#\n]{1,64}+)(?<!\s)#"  # Weibo's pair; C# opens none.
-    r"|(?<![A-Za-z0-9&/#])#(\w{1,40}+)(?!\w)"
+    r"#(?:(?<!(?<![A-Za-z0-9])[CF]#)(?!\s)([^#\n]{1,64}+)(?<!\s)#"  # Weibo's pair; C# opens none.
+    r"|(?<![A-Za-z0-9&/#]#)(\w{1,40}+)(?!\w))"
 )
 
 
