@@ -1,7 +1,20 @@
 """Settings of the detector."""
 
+from pydantic import Field
+
 from sentiment.section import Section
+
+LEAST_SENSITIVE, MOST_SENSITIVE = 0.1, 3.0
 
 
 class Detection(Section):
-    sensitivity: float = 1.0
+    sensitivity: float = Field(1.0, ge=LEAST_SENSITIVE, le=MOST_SENSITIVE)
+    """Divides the evidence that an alert needs: 2 asks for half as much, 0.5 for twice."""
+    volume_surge: bool = False
+    """Also alert on unusual volume, whatever the mood."""
+    silent_minutes: int = Field(30, ge=0)
+    """The shortest pause that is a silent feed; 0 turns that alert off."""
+    max_hashtags: int = Field(10_000, ge=10)
+    """How many subjects that nobody watches are tracked."""
+    remembered_posts: int = Field(1_000_000, ge=1_000)
+    """How many posts are remembered so that their repeats do not count."""

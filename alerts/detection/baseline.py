@@ -1,0 +1,63 @@
+"""What is usual for a subject: its volume and mood through the day, and how far they wander."""
+
+import math
+from dataclasses import dataclass, field
+
+from alerts.detection.tally import HOUR
+
+
+def logit(share: float) -> float:
+    return math.log(share / (1 - share))
+
+
+def sigmoid(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds))
+
+
+def plausible(share: float) -> float:
+    """No subject is so calm that a few complaints are impossible, or the other way round."""
+    return min(max(share, 0.02), 0.97)
+
+
+@dataclass(slots=True)
+class Noise:
+    """How much more a subject varies than independent posts would. Defaults are a first guess."""
+
+    clumping: float = 1.15
+    """The variance of a quarter of an hour's negative posts, over the binomial one."""
+    drift: float = 0.08
+    """The variance of an hour's log-odds of being negative."""
+    persistence: float = 0.6
+    """How much of one hour's drift is left in the next."""
+
+    def approach(self, other: "Noise", step: float) -> None:
+        self.clumping += step * (other.clumping - self.clumping)
+        self.drift += step * (other.drift - self.drift)
+        self.persistence += step * (other.persistence - self.persistence)
+
+
+@dataclass(slots=True)
+class Baseline:
+    expires: int
+    shares: list[float]
+    """The usual negative share in each hour of the day."""
+    doubt: float
+    """The variance of those shares' log-odds that comes of having seen too few posts."""
+    noise: Noise
+    rates: list[float] = field(default_factory=list)
+    """The usual posts a minute in each hour of the day; empty with no history of its own."""
+    swing: float = 1.0
+    """The variance of the logarithm of an hour's volume."""
+
+    def share(self, start: int, end: int) -> float:
+        return self.shares[(start + end) // 2 // HOUR % 24]
+
+    def posts(self, start: int, end: int) -> float:
+        """Return the usual number of posts in the span."""
+        if not self.rates:
+            return 0.0
+        if end - start > HOUR:
+            return self.posts(start, start + HOUR) + self.posts(start + HOUR, end)
+        hour, part = divmod(((start + end) / 2 - HOUR / 2) / HOUR, 1)
+        before, after = self.rates[int(hour) % 24], self.rates[int(hour + 1) % 24]
+        return (end - start) * (before + part * (after - before))

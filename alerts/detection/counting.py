@@ -1,0 +1,128 @@
+"""Counts each post once, under its subjects, in its own minute and on one model's scale."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from alerts.detection.baseline import plausible
+from alerts.detection.mention import Mention
+from alerts.detection.repeats import Seen
+from alerts.detection.scales import Sample
+from alerts.detection.settings import Detection
+from alerts.detection.state import State
+from alerts.detection.subject import FEED
+from alerts.detection.tally import HOUR
+
+_MAX_FRESH_CELLS = 20_000
+
+
+def count(
+    state: State, seen: Seen, mentions: Iterable[Mention], now: int, settings: Detection
+) -> None:
+    """The result does not depend on how one sequence of mentions is cut into calls."""
+    keys, order, times, samples = seen.keys, seen.order, state.seen_times, state.samples
+    most_keys, any_mood = settings.remembered_posts, settings.volume_surge
+    times.start_minute(seen, now)
+    cells: dict[str, list[int]] = {}
+    place = None
+    for mention in mentions:
+        _, key, minute, negative, model, watched, tuned, hashtags, author, source, _, _, text = (
+            mention
+        )
+        if minute is None or key in keys or minute < times.horizon:
+            continue
+        keys.add(key)
+        order.append(key)
+        if len(order) > most_keys:
+            times.make_room(seen, now)
+        if place != (minute, model, source):
+            place = (minute, model, source)
+            cells = state.fresh.setdefault(model, {}).setdefault(source, {}).setdefault(minute, {})
+        if tuned:
+            for name, sensitivity in zip(watched, tuned, strict=False):
+                state.subjects.get(name, watched=True).sensitivity = sensitivity
+        for name in (FEED, *watched, *hashtags):
+            if author and not state.floods.admits(name, author, minute):
+                continue
+            cell = cells.get(name)
+            if cell is None:
+                cell = cells[name] = [0, 0, 0]
+                state.fresh_cells += 1
+            cell[0] += 1
+            if name in watched:
+                cell[2] = 1
+            if negative:
+                cell[1] += 1
+                samples.negative.add(name, mention)
+            if any_mood:
+                samples.latest.add(name, mention)
+            if text:
+                samples.note_usual(name, mention)
+        if state.fresh_cells >= _MAX_FRESH_CELLS:
+            settle(state, now, settings)
+            place = None
+
+
+def settle(state: State, now: int, settings: Detection) -> None:
+    """Move the fresh counts into the subjects' tallies."""
+    rows = [
+        (minute, name, model, source, cell)
+        for model, sources in state.fresh.items()
+        for source, minutes in sources.items()
+        for minute, cells in minutes.items()
+        for name, cell in cells.items()
+    ]
+    state.fresh, state.fresh_cells = {}, 0
+    if not rows:
+        return
+    rows.sort()
+    posts_by_model: Counter[str] = Counter()
+    for _, name, model, _, cell in rows:
+        posts_by_model[model] += cell[0] if name == FEED else 0
+    scales, subjects, touched = state.scales, state.subjects, state.touched
+    scales.meet(posts_by_model, now)
+    for model in posts_by_model:
+        if scales.models[model].guessing_since is not None:
+            cells = [(name, cell) for _, name, used, _, cell in rows if used == model]
+            scales.guess(model, _calm_samples(state, cells, now), now)
+
+    for minute, name, model, source, (posts, negative, watched) in rows:
+        scaled = scales.to_reference(model, posts, negative)
+        subjects.get(name, bool(watched)).count(minute, source, posts, scaled)
+        if name in touched:
+            first, last, worse = touched[name]
+            touched[name] = min(first, minute), max(last, minute), worse or negative > 0
+        else:
+            touched[name] = minute, minute, negative > 0
+
+    if line := scales.change_reference():
+        subjects.rescale(*line)
+        for incident in (*state.spikes.values(), *state.surges.values()):
+            incident.usual_share = plausible(line[0] + line[1] * incident.usual_share)
+    if subjects.hashtags > settings.max_hashtags:
+        subjects.make_room(now, settings.max_hashtags, state.spikes.keys() | state.surges.keys())
+        state.touched = {name: span for name, span in touched.items() if name in subjects.named}
+
+
+def _calm_samples(state: State, cells: list[tuple[str, list[int]]], now: int) -> dict[str, Sample]:
+    """Leave out subjects in an incident or a rush of posts: no change of model brings those."""
+    totals: dict[str, tuple[int, int]] = {}
+    for name, cell in cells:
+        posts, negative = totals.get(name, (0, 0))
+        totals[name] = posts + cell[0], negative + cell[1]
+    samples = {}
+    for name, (posts, negative) in totals.items():
+        subject = state.subjects.named.get(name)
+        if subject is None or name in state.spikes or subject.tally.posts[-1] < 20:
+            continue
+        usual = state.subjects.baseline(name, now)
+        if usual and usual.rates:
+            start = min(now - 5, subject.tally.minutes[-1] if subject.tally.minutes else now)
+            expected = usual.posts(max(start, now - 24 * HOUR), now)
+            if posts + subject.tally.between(start, now)[0] < 2 * expected + 4:
+                samples[name] = Sample(posts, negative, usual.share(now, now))
+    if (
+        len(samples) > 1
+        and sum(sample.posts for sample in samples.values()) > 1.5 * totals.get(FEED, (0, 0))[0]
+    ):
+        samples.pop(FEED, None)  # Its posts are those of the subjects over again.
+    return samples

@@ -1,0 +1,114 @@
+"""What scorers tell the detector. Both records are plain tuples, to cross Kafka as JSON arrays."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import NamedTuple
+
+from alerts.detection.rules import MAX_NAME_LENGTH, Rule
+from sentiment.labels import Label
+from sentiment.posts.post import Post
+
+OLDEST_SECONDS = 24 * 3600
+EXCERPT_LENGTH = 140
+MAX_HASHTAGS = 20
+_MAX_URL_LENGTH = 500
+_SUBJECT_CHARACTERS = 2400
+
+# Sites give one name to everyone who hides theirs, and those are not one author's flood.
+_NOBODY = frozenset(
+    {"匿名", "匿名用户", "匿名网友", "匿名买家", "网友", "游客", "佚名", "未知", "-", "0"}
+    | {"anonymous", "guest", "unknown", "none", "null", "n/a", "[deleted]"}
+)
+
+
+class Mention(NamedTuple):
+    received_at: float
+    key: int
+    """A 63-bit digest of the post's identity."""
+    minute: int | None
+    """The minute since the epoch that it counts in; None if it only shows that the feed lives."""
+    negative: bool
+    model: str
+    watched: Sequence[str]
+    """The rules that it matched, then the subjects that its producer named."""
+    sensitivities: Sequence[float | None]
+    """One for each rule at the start of `watched`."""
+    hashtags: Sequence[str]
+    author: int
+    """A digest of the source and the author, or 0 for nobody in particular."""
+    source: str
+    id: str
+    url: str | None
+    excerpt: str
+
+
+class ModelShift(NamedTuple):
+    """How many of the same posts each of two models called negative."""
+
+    old: str
+    new: str
+    both_negative: int
+    only_old: int
+    only_new: int
+    neither: int
+
+
+def mention_of(
+    post: Post, label: Label | None, model: str | None, received_at: float, rules: Sequence[Rule]
+) -> Mention:
+    """`rules` are those that the post matched. The result takes under 20 KB as JSON."""
+    watched, hashtags = post.subjects, post.hashtags
+    sensitivities: Sequence[float | None] = ()
+    if rules or hashtags or len(watched) > 1 or (watched and len(watched[0]) > MAX_NAME_LENGTH):
+        watched, hashtags = _bounded_subjects(post, rules)
+        sensitivities = tuple(rule.sensitivity for rule in rules[: len(watched)])
+    source, author, url = post.source or "", post.author, post.url
+    known = author and author.lower() not in _NOBODY
+    return Mention(
+        received_at,
+        _digest(post.key),
+        None if label is None else _counting_minute(post, received_at),
+        label == "negative",
+        (model or "")[:MAX_NAME_LENGTH],
+        watched,
+        sensitivities,
+        hashtags,
+        _digest(f"{source}:{author}".encode()) if known else 0,
+        source[:40],
+        post.id[:128],
+        url if url and len(url) <= _MAX_URL_LENGTH else None,
+        _excerpt(post.opinion) if post.opinion else "",
+    )
+
+
+def _counting_minute(post: Post, received_at: float) -> int | None:
+    created_at = post.created_at
+    if created_at is not None and received_at - created_at > OLDEST_SECONDS:
+        return None
+    if created_at is None or post.date_only or created_at > received_at:
+        return int(received_at // 60)
+    return int(created_at // 60)
+
+
+def _bounded_subjects(post: Post, rules: Sequence[Rule]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    named = [*(rule.name for rule in rules), *post.subjects]
+    watched = dict.fromkeys(name[:MAX_NAME_LENGTH] for name in named)
+    hashtags = (tag[:MAX_NAME_LENGTH] for tag in post.hashtags[:MAX_HASHTAGS])
+    kept, room = [], _SUBJECT_CHARACTERS
+    for name in watched | dict.fromkeys(hashtags):
+        room -= len(name) + 4
+        if room < 0:
+            break
+        kept.append(name)
+    return tuple(kept[: len(watched)]), tuple(kept[len(watched) :])
+
+
+def _excerpt(text: str) -> str:
+    if len(text) <= EXCERPT_LENGTH:
+        return text
+    # Half of a phone or identity number would no longer be recognised and masked.
+    return text[: EXCERPT_LENGTH - 1].rstrip("0123456789０１２３４５６７８９- ") + "…"
+
+
+def _digest(data: bytes) -> int:
+    return int.from_bytes(blake2b(data, digest_size=8).digest()) >> 1

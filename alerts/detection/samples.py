@@ -1,0 +1,67 @@
+"""A few of each subject's posts, kept to explain its alerts."""
+
+from dataclasses import dataclass, field
+
+from alerts.detection.mention import Mention
+from alerts.detection.tally import DAY
+
+_PER_SUBJECT = 40
+_MAX_POSTS = 12_000
+_USUAL_EVERY_MINUTES = 5
+
+
+@dataclass(slots=True)
+class Shelf:
+    """The latest posts of each subject. When it is full, the fullest subjects give way."""
+
+    posts: dict[str, list[Mention]] = field(default_factory=dict)
+    size: int = 0
+
+    def add(self, subject: str, mention: Mention) -> None:
+        kept = self.posts.get(subject)
+        if kept is None:
+            kept = self.posts[subject] = []
+        kept.append(mention)
+        if len(kept) > _PER_SUBJECT:
+            del kept[0]
+            return
+        self.size += 1
+        if self.size > _MAX_POSTS:
+            self._thin()
+
+    def between(self, subject: str, start: int, end: int) -> list[Mention]:
+        return [m for m in self.posts.get(subject, ()) if start <= (m.minute or 0) < end]
+
+    def forget_before(self, minute: int) -> None:
+        fresh = {name: self.between(name, minute, minute + 3 * DAY) for name in self.posts}
+        self.posts = {name: kept for name, kept in fresh.items() if kept}
+        self.size = sum(map(len, self.posts.values()))
+
+    def _thin(self) -> None:
+        def worth(name: str) -> tuple[bool, bool, float]:
+            kept = self.posts[name]
+            return name in kept[-1].watched or not name, len(kept) > 2, kept[-1].received_at
+
+        names = sorted(self.posts, key=worth, reverse=True)[: _MAX_POSTS // 8]
+        share = _MAX_POSTS * 3 // 4 // len(names)
+        self.posts = {name: self.posts[name][-share:] for name in names}
+        self.size = sum(map(len, self.posts.values()))
+
+
+@dataclass(slots=True)
+class Samples:
+    negative: Shelf = field(default_factory=Shelf)
+    latest: Shelf = field(default_factory=Shelf)
+    """Of any mood, for volume surges."""
+    usual: Shelf = field(default_factory=Shelf)
+    """Of any mood and spread over time, to tell an incident's words from everyday ones."""
+
+    def note_usual(self, subject: str, mention: Mention) -> None:
+        kept = self.usual.posts.get(subject, ())
+        pause = 60 * _USUAL_EVERY_MINUTES * (len(kept) / 20) ** 2
+        if not kept or mention.received_at - kept[-1].received_at >= pause:
+            self.usual.add(subject, mention)
+
+    def forget_old(self, now: int) -> None:
+        for shelf in (self.negative, self.latest, self.usual):
+            shelf.forget_before(now - 2 * DAY)

@@ -1,0 +1,102 @@
+"""The table of subjects: their baselines, and who makes room when it is full."""
+
+from collections.abc import Container
+from dataclasses import dataclass, field
+
+from alerts.detection.baseline import Baseline, Noise
+from alerts.detection.learning import learn
+from alerts.detection.subject import FEED, Subject
+from alerts.detection.tally import DAY, HOUR
+
+_LEARNING_LAG = 3 * HOUR
+"""Baselines leave out the latest posts, in which an incident may be building."""
+_FIRST_POSTS = 20
+_FIRST_MINUTES = 20
+
+
+@dataclass(slots=True)
+class Subjects:
+    named: dict[str, Subject] = field(default_factory=lambda: {FEED: Subject(watched=True)})
+    hashtags: int = 0
+    typical: Noise = field(default_factory=Noise)
+    """The noise of the subjects at large, which stands in for a young subject's own."""
+
+    def get(self, name: str, watched: bool) -> Subject:
+        subject = self.named.get(name)
+        if subject is None:
+            subject = self.named[name] = Subject()
+            self.hashtags += 1
+        if watched and not subject.watched:
+            subject.watched = True
+            self.hashtags -= 1
+        return subject
+
+    def baseline(self, name: str, now: int) -> Baseline | None:
+        """Return None until the feed has enough history to compare anything with."""
+        subject = self.named[name]
+        if subject.baseline and now < subject.baseline.expires:
+            return subject.baseline
+        feed = self.named[FEED].tally
+        if feed.posts[-1] - feed.posts[0] < _FIRST_POSTS:
+            return None
+        # A few stray old posts do not make a history.
+        enough = next(i for i, n in enumerate(feed.posts) if n - feed.posts[0] >= _FIRST_POSTS)
+        if now - feed.minutes[0] < _FIRST_MINUTES:
+            return None
+        ready = feed.minutes[enough - 1] + 1
+        until = max(now - _LEARNING_LAG, ready, (feed.minutes[0] + now) // 2)
+        if until >= now:
+            return None
+        age = now - max(ready, subject.tally.minutes[0] if subject.tally.minutes else now)
+        subject.baseline = learn(
+            subject.tally,
+            subject.incidents,
+            until,
+            feed=feed,
+            overall=None if name == FEED else self.baseline(FEED, now),
+            guess=self.typical,
+            expires=now + min(max(age // 6, 5), 4 * HOUR),
+        )
+        if name != FEED and age > 6 * HOUR:
+            self.typical.approach(subject.baseline.noise, 0.02)
+        return subject.baseline
+
+    def mix_shift(self, start: int, end: int, overall_share: float) -> float:
+        """Return how far the feed's share moves only because other subjects are busy than usual."""
+        total, _ = self.named[FEED].tally.between(start, end)
+        moved, highest = 0.0, overall_share
+        for name, subject in self.named.items():
+            if name != FEED and subject.baseline and subject.baseline.rates:
+                share = subject.baseline.share(start, end)
+                extra = subject.tally.between(start, end)[0] - subject.baseline.posts(start, end)
+                moved += extra * (share - overall_share)
+                highest = max(highest, share)
+        return min(max(moved / max(total, 1), 0.0), highest - overall_share)
+
+    def rescale(self, floor: float, gain: float) -> None:
+        for subject in self.named.values():
+            subject.tally.rescale(floor, gain)
+            subject.baseline = None
+
+    def make_room(self, now: int, most: int, firing: Container[str]) -> None:
+        """Drop the quietest hashtags, a quarter of the table at a time."""
+
+        def activity(name: str) -> tuple[float, int]:
+            tally = self.named[name].tally
+            lately, today = tally.between(now - HOUR, now)[0], tally.between(now - DAY, now)[0]
+            ever = tally.posts[-1] - tally.posts[0]
+            return 4 * lately + today + ever / 10, tally.minutes[-1] if tally.minutes else 0
+
+        idle = [name for name, s in self.named.items() if not s.watched and name not in firing]
+        for name in sorted(idle, key=activity)[: self.hashtags - most * 3 // 4]:
+            del self.named[name]
+            self.hashtags -= 1
+
+    def forget_idle(self, now: int, firing: Container[str]) -> None:
+        """Drop the subjects whose every post is too old to be remembered."""
+        for name, subject in list(self.named.items()):
+            if now - subject.aged >= DAY:
+                subject.age(now)
+            if not subject.tally.minutes and name != FEED and name not in firing:
+                del self.named[name]
+                self.hashtags -= not subject.watched

@@ -1,0 +1,75 @@
+"""Counts of posts over time. Times are whole minutes since the epoch; spans exclude their end."""
+
+from bisect import bisect_left
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+HOUR, DAY = 60, 1440
+MEMORY = 14 * DAY
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(slots=True)
+class Tally:
+    """Running totals, so that any span costs two look-ups. Only minutes with posts take room."""
+
+    minutes: list[int] = field(default_factory=list)
+    posts: list[int] = field(default_factory=lambda: [0])
+    """`posts[i]` is the total before `minutes[i]`, and the last one is the total of all."""
+    negative: list[float] = field(default_factory=lambda: [0.0])
+
+    def add(self, minute: int, posts: int, negative: float) -> None:
+        minutes = self.minutes
+        if not minutes or minute > minutes[-1]:
+            minutes.append(minute)
+            self.posts.append(self.posts[-1] + posts)
+            self.negative.append(self.negative[-1] + negative)
+            return
+        index = bisect_left(minutes, minute)
+        if minutes[index] != minute:
+            minutes.insert(index, minute)
+            self.posts.insert(index, self.posts[index])
+            self.negative.insert(index, self.negative[index])
+        for later in range(index + 1, len(minutes) + 1):
+            self.posts[later] += posts
+            self.negative[later] += negative
+
+    def between(self, start: int, end: int) -> tuple[int, float]:
+        """Return the posts in the span, and how many of them were negative."""
+        first, last = bisect_left(self.minutes, start), bisect_left(self.minutes, end)
+        return self.posts[last] - self.posts[first], self.negative[last] - self.negative[first]
+
+    def active(self, start: int, end: int) -> list[int]:
+        """Return the minutes of the span that have posts."""
+        return self.minutes[bisect_left(self.minutes, start) : bisect_left(self.minutes, end)]
+
+    def binned(self, edges: NDArray[np.int64]) -> tuple[Floats, Floats]:
+        """Return the posts and the negative posts between each edge and the next."""
+        at = np.searchsorted(np.array(self.minutes), edges)
+        posts, negative = np.array(self.posts, float)[at], np.array(self.negative)[at]
+        return posts[1:] - posts[:-1], negative[1:] - negative[:-1]
+
+    def rescale(self, floor: float, gain: float) -> None:
+        """Restate the negative posts as another model would have counted them."""
+        self.negative = [
+            floor * posts + gain * negative
+            for posts, negative in zip(self.posts, self.negative, strict=True)
+        ]
+
+    def age(self, now: int, memory: int = MEMORY) -> None:
+        """Merge older minutes into quarters of an hour and then hours, and forget the oldest."""
+        minutes, kept, previous = self.minutes, [], None
+        recent = bisect_left(minutes, (now - 5 * HOUR) // HOUR * HOUR)
+        hourly = (now - 2 * DAY) // HOUR * HOUR
+        for index in range(bisect_left(minutes, now - memory), recent):
+            minute = minutes[index]
+            period = minute - minute % (HOUR if minute < hourly else 15)
+            if period != previous:
+                kept.append(index)
+                previous = period
+        self.minutes = [minutes[index] for index in kept] + minutes[recent:]
+        self.posts = [self.posts[index] for index in kept] + self.posts[recent:]
+        self.negative = [self.negative[index] for index in kept] + self.negative[recent:]

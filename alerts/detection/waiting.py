@@ -1,0 +1,49 @@
+"""Mentions that the clock has not reached yet."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from operator import itemgetter
+
+from alerts.detection.mention import Mention
+
+MAX_WITH_TEXT = 50_000
+MAX_WAITING = 300_000
+
+_arrival_and_key = itemgetter(0, 1)
+
+
+@dataclass(slots=True)
+class Waiting:
+    """Gives mentions back in one order, whatever the order in which they were put in."""
+
+    minutes: dict[int, list[Mention]] = field(default_factory=dict)
+    size: int = 0
+
+    def put(self, mentions: Iterable[Mention]) -> None:
+        minutes = self.minutes
+        for mention in mentions:
+            if self.size >= MAX_WITH_TEXT:
+                mention = mention._replace(id="", url=None, excerpt="")
+            minute = int(mention.received_at // 60)
+            if minute in minutes:
+                minutes[minute].append(mention)
+            else:
+                minutes[minute] = [mention]
+            self.size += 1
+
+    def take(self, minute: int) -> list[Mention]:
+        mentions = sorted(self.minutes.pop(minute), key=_arrival_and_key)
+        self.size -= len(mentions)
+        return mentions
+
+    def take_before(self, clock: float) -> list[Mention]:
+        """Take the part of the clock's own minute that has passed, once that minute is crowded."""
+        mentions = self.minutes.get(int(clock // 60), [])
+        if len(mentions) < 5_000:
+            return []
+        mentions.sort(key=_arrival_and_key)
+        taken = mentions[: bisect_left(mentions, (clock, -1), key=_arrival_and_key)]
+        del mentions[: len(taken)]
+        self.size -= len(taken)
+        return taken

@@ -1,0 +1,71 @@
+"""qingyu backtest"""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from qingyu.commands.file_options import BadRows, Encoding, Shape, Source, Subject, origin_of
+
+_COLUMNS = ("updated_at", "status", "kind", "subject", "posts", "negative", "expected_negative")
+
+
+def backtest(
+    file: Annotated[Path, typer.Argument(help="Posts with times. - is standard input.")],
+    rules: Annotated[
+        Path | None, typer.Option(help="Watch rules, as `qingyu rules export` writes them.")
+    ] = None,
+    model: Annotated[str, typer.Option(help="The bundle that scores unlabelled rows.")] = "starter",
+    sensitivity: Annotated[
+        float | None, typer.Option(help="In place of detector.sensitivity.")
+    ] = None,
+    volume_surge: Annotated[
+        bool, typer.Option("--volume-surge", help="Also alert on volume, whatever the mood.")
+    ] = False,
+    encoding: Encoding = "utf-8",
+    source: Source = None,
+    subject: Subject = None,
+    shape: Shape = None,
+) -> None:
+    """Print the alerts that a file of posts would have raised. Needs no services."""
+    from alerts.detection.rules import RuleSet
+    from alerts.detection.settings import LEAST_SENSITIVE, MOST_SENSITIVE
+    from qingyu.backtesting import Backtest
+    from qingyu.output import say, show
+    from qingyu.rule_files import read_rule_file
+    from qingyu.settings import load_settings
+    from sentiment.errors import UserError
+    from sentiment.posts.entries import read_entries
+
+    settings = load_settings()
+    changes: dict[str, Any] = {"volume_surge": True} if volume_surge else {}
+    if sensitivity is not None:
+        if not LEAST_SENSITIVE <= sensitivity <= MOST_SENSITIVE:
+            raise UserError(
+                f"--sensitivity is {sensitivity}; give {LEAST_SENSITIVE} to {MOST_SENSITIVE}."
+            )
+        changes["sensitivity"] = sensitivity
+
+    def open_bundle() -> Any:
+        from qingyu.models import open_model
+
+        return open_model(model, settings)
+
+    watching = RuleSet(read_rule_file(rules) if rules else ())
+    run = Backtest(settings.detector.model_copy(update=changes), watching, open_bundle)
+    origin, bad, fired = origin_of(source, subject, shape), BadRows(), Counter[str]()
+    items = read_entries(file, settings.reading, origin, encoding=encoding, labelled=True)
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for alert in run.alerts(bad.sift(items)):
+            fired[alert.kind] += alert.revision == 1
+            yield alert.model_dump(mode="json")
+
+    show(rows(), (*_COLUMNS, "terms"))
+    raised = ", ".join(f"{count:,} {kind}" for kind, count in sorted(fired.items()))
+    say(f"{run.posts:,} posts raised {raised or 'no alert'}.")
+    if run.uncounted:
+        say(f"{run.uncounted:,} did not count: unreadable, or over a day old on arrival.")
+    bad.exit_if_any()

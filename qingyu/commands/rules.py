@@ -1,0 +1,120 @@
+"""qingyu rules"""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from qingyu.output import plain, say, show, write_line
+from sentiment.errors import UserError
+
+if TYPE_CHECKING:
+    from alerts.store.rules import RuleStore
+
+rules = typer.Typer(help="Choose the words that put a post under a subject.", no_args_is_help=True)
+
+Words = list[str] | None
+
+
+@rules.command()
+def add(
+    name: Annotated[str, typer.Argument(help="The subject. With no words, it is the word too.")],
+    any_of: Annotated[Words, typer.Option("--any", help="A post needs one of these.")] = None,
+    all_of: Annotated[Words, typer.Option("--all", help="A post needs all of these.")] = None,
+    none_of: Annotated[Words, typer.Option("--none", help="A post may have none of these.")] = None,
+    sensitivity: Annotated[
+        float | None, typer.Option(help="In place of detector.sensitivity.")
+    ] = None,
+) -> None:
+    """Add a rule, or replace the one of that name. Separate words with commas."""
+    from qingyu.rule_files import checked_rule
+
+    fields = {
+        "name": name,
+        "any": _words(any_of) if any_of or all_of else [name],
+        "all": _words(all_of),
+        "none": _words(none_of),
+        "sensitivity": sensitivity,
+    }
+    rule, store = checked_rule(fields, "Bad rule"), _store()
+    done = "Replaced" if store.has(rule.name) else "Added"
+    store.put([rule])
+    say(plain(f"{done} the rule {rule.name}."))
+
+
+@rules.command()
+def remove(name: str) -> None:
+    """Remove a rule."""
+    if not _store().remove(name.strip()):
+        raise UserError(plain(f"No rule is named {name}. `qingyu rules list` shows them."))
+    say(plain(f"Removed the rule {name}."))
+
+
+@rules.command("list")
+def list_rules() -> None:
+    """Show every rule."""
+    found = _store().load()
+    show((rule.model_dump() for rule in found), ("name", "any", "all", "none", "sensitivity"))
+    if not found:
+        say("There are no rules. Add one with `qingyu rules add`.")
+
+
+@rules.command()
+def export() -> None:
+    """Print every rule as JSON Lines, for `rules import` and `backtest --rules`."""
+    for rule in _store().load():
+        write_line(rule.model_dump(exclude_defaults=True))
+
+
+@rules.command("import")
+def import_rules(
+    file: Annotated[Path, typer.Argument(help="As `export` writes it. - is standard input.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Also remove the rules that the file lacks.")
+    ] = False,
+) -> None:
+    """Add a file's rules: all of them or, if one is bad, none."""
+    from qingyu.rule_files import read_rule_file
+
+    found = read_rule_file(file)
+    if not found:
+        raise UserError(f"{file} holds no rules, so nothing was changed.")
+    _store().put(found, drop_others=replace)
+    say(f"Imported {len(found):,} {'rule' if len(found) == 1 else 'rules'}.")
+
+
+@rules.command("test")
+def try_rules(
+    text: Annotated[str, typer.Argument(help="A post's text.")],
+    name: Annotated[str | None, typer.Option("--rule", help="Try only this rule.")] = None,
+    file: Annotated[
+        Path | None, typer.Option("--rules", help="Try this file's rules, not those in Redis.")
+    ] = None,
+) -> None:
+    """Show why a post does or does not match each rule."""
+    from alerts.detection.rules import RuleSet
+    from qingyu.rule_files import read_rule_file
+
+    every = read_rule_file(file) if file else _store().load()
+    chosen = [rule for rule in every if name in (None, rule.name)]
+    if not chosen:
+        missing = f"No rule is named {name}" if name else "There are no rules"
+        raise UserError(plain(f"{missing}. Add one with `qingyu rules add`."))
+    verdicts = sorted(RuleSet(chosen).explain(text), key=lambda verdict: not verdict.matches)
+    rows = ({"rule": v.rule.name, "matches": v.matches, "reason": v.reason} for v in verdicts)
+    show(rows, ("rule", "matches", "reason"))
+
+
+def _words(options: Words) -> list[str]:
+    words = (word.strip() for option in options or () for word in re.split("[,，、;；|]", option))
+    return list(dict.fromkeys(filter(None, words)))
+
+
+def _store() -> "RuleStore":
+    from alerts.store.rules import RuleStore
+    from qingyu.connections import connect_redis
+    from qingyu.settings import load_settings
+
+    settings = load_settings()
+    return RuleStore(connect_redis(settings.redis_url), settings.prefix)
