@@ -1,7 +1,107 @@
-"""Settings of the notifier."""
+"""Settings of the notifier: its channels, and which alerts each of them gets."""
 
+import base64
+import binascii
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, SecretStr, StringConstraints, field_validator, model_validator
+
+from alerts.detection.alert import Kind
 from sentiment.section import Section
+
+Language = Literal["zh", "en"]
+Service = Literal["dingtalk", "feishu", "wecom", "webhook", "alertmanager", "apprise"]
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+LabelName = Annotated[str, StringConstraints(pattern=r"^[a-zA-Z_][a-zA-Z0-9_]*$")]
+
+ROBOTS = ("dingtalk", "feishu", "wecom")
+
+
+class Destination(Section):
+    """One `[notify.channels.NAME]` table."""
+
+    kind: Service
+    url: SecretStr
+    secret: SecretStr | None = None
+    """The signing key of a robot or webhook, or Alertmanager's bearer token."""
+
+    subjects: tuple[Words, ...] = ()
+    """The subjects that it gets. `*` stands for any text, so `#*#` is every hashtag."""
+    watched: bool | None = None
+    """Whether it gets watched subjects and the whole feed. It does unless `subjects` is set."""
+    alerts: tuple[Kind, ...] = ("negative_spike", "volume_surge", "feed_silent")
+
+    language: Language | None = None
+    keyword: Words | None = Field(None, max_length=40)
+    """Starts every title, for robots that let only messages with a keyword through."""
+    examples: int = Field(3, ge=0, le=10)
+    interval_seconds: float = Field(10, ge=0, le=3600)
+    """The least time between two messages to people. What comes up meanwhile is merged."""
+
+    labels: dict[LabelName, str] = Field(default_factory=dict)
+    """Added to every alert for Alertmanager."""
+    resend_seconds: float = Field(60, gt=0, le=600)
+
+    @field_validator("url", "secret", mode="before")
+    @classmethod
+    def _trim(cls, value: object) -> object:
+        """A value from a Kubernetes Secret often ends in a newline."""
+        return value.strip() if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _suits_its_kind(self) -> Self:
+        if self.kind != "apprise" and not _is_web_address(self.url.get_secret_value()):
+            raise ValueError("url must be the whole address, starting with https:// or http://")
+        if self.secret and self.kind in ("wecom", "apprise"):
+            raise ValueError(f"{self.kind} takes no secret, as its url holds the key")
+        if self.labels and self.kind != "alertmanager":
+            raise ValueError("only an alertmanager channel takes labels")
+        try:
+            self.signing_key()
+        except binascii.Error:
+            raise ValueError("a secret that starts with whsec_ must go on in Base64") from None
+        return self
+
+    @property
+    def takes_watched(self) -> bool:
+        return not self.subjects if self.watched is None else self.watched
+
+    def signing_key(self) -> bytes:
+        secret = self.secret.get_secret_value() if self.secret else ""
+        if self.kind == "webhook" and secret.startswith("whsec_"):
+            return base64.b64decode(secret.removeprefix("whsec_") + "==")
+        return secret.encode()
 
 
 class Notifying(Section):
-    language: str = "zh"
+    language: Language = "zh"
+    timezone: ZoneInfo = Field(default_factory=lambda: ZoneInfo("Asia/Shanghai"))
+    gather_seconds: float = Field(2, ge=0, le=600)
+    """How long an alert waits for others to share its message."""
+    channels: dict[str, Destination] = Field(default_factory=dict)
+
+    @field_validator("channels")
+    @classmethod
+    def _are_distinct(cls, channels: dict[str, Destination]) -> dict[str, Destination]:
+        robots: dict[SecretStr, str] = {}
+        for name, channel in channels.items():
+            # The name goes into a consumer group, a metric's label and a variable's name.
+            if not re.fullmatch(r"[a-z0-9]+([_-][a-z0-9]+)*", name):
+                raise ValueError(f"name the channel {name!r} with a-z, 0-9, _ and -, as in on_call")
+            if channel.kind in ROBOTS and robots.setdefault(channel.url, name) != name:
+                raise ValueError(
+                    f"{robots[channel.url]} and {name} are one robot, whose rate limit they would "
+                    "break together; make them one channel with the subjects of both"
+                )
+        return channels
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:  # Its message would repeat a part of the address.
+        return False

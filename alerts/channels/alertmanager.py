@@ -1,0 +1,78 @@
+"""Prometheus Alertmanager, which takes an alert for resolved unless it keeps hearing of it."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+from yarl import URL
+
+from alerts.channels.message import Detail, compose
+from alerts.channels.notice import News, Notice
+from alerts.channels.posting import HttpChannel
+from alerts.channels.quoting import defuse
+from alerts.channels.settings import Destination, Notifying
+from alerts.detection.alert import Alert
+from sentiment.timestamps import iso
+
+LIFETIME_SECONDS = 3600
+"""Long, so that an outage of the notifier does not pass for a recovery."""
+_MISSED_SECONDS = 360
+"""An incident that is over already must outlast the default group_interval, or nobody hears."""
+_END_REPEATED_SECONDS = 300
+_PATH = "/api/v2/alerts"
+
+
+class Alertmanager(HttpChannel):
+    def __init__(self, to: Destination, settings: Notifying) -> None:
+        super().__init__(to, settings)
+        self._reminded_at = 0.0
+        self._ends: list[tuple[float, Notice]] = []
+
+    def address(self) -> URL:
+        base = super().address()
+        return base.with_path(base.path.rstrip("/").removesuffix(_PATH) + _PATH, keep_query=True)
+
+    async def send(self, notices: Sequence[Notice]) -> Sequence[Notice]:
+        await self._post(notices)
+        self._ends += [(time.time(), notice) for notice in notices if notice.news == News.ENDED]
+        return notices
+
+    async def remind(self, firing: Sequence[Alert]) -> None:
+        now = time.time()
+        if abs(now - self._reminded_at) < self.to.resend_seconds:
+            return
+        self._ends = [(at, end) for at, end in self._ends if now - at < _END_REPEATED_SECONDS]
+        notices = [Notice(News.BEGAN, alert, alert) for alert in firing]
+        if notices := notices + [end for _, end in self._ends]:
+            await self._post(notices)
+        self._reminded_at = now
+
+    async def _post(self, notices: Sequence[Notice]) -> None:
+        token = self.to.signing_key().decode()
+        body = orjson.dumps([self._entry(notice, time.time()) for notice in notices])
+        answer = await self.request(body, {"Authorization": f"Bearer {token}"} if token else None)
+        answer.expect_success()
+
+    def _entry(self, notice: Notice, now: float) -> dict[str, Any]:
+        alert = notice.alert
+        if notice.news == News.ENDED:
+            ends = min((alert.resolved_at or alert.updated_at).timestamp(), now - 1)
+        else:
+            ends = now + (_MISSED_SECONDS if notice.news == News.MISSED else LIFETIME_SECONDS)
+        # Labels are an alert's identity, so none of them may change during an incident.
+        labels = {"alertname": alert.kind.title().replace("_", ""), "alert_id": alert.id}
+        if alert.subject is not None:
+            labels["subject"] = _label(alert.subject)
+        message = compose([[notice]], self.say, Detail.FULL, self.to.examples)
+        return {
+            "labels": {"service": "qingyu"} | self.to.labels | labels,
+            "annotations": {"summary": message.title, "description": message.plain()},
+            "startsAt": iso(min(alert.started_at.timestamp(), now, ends)),
+            "endsAt": iso(ends),
+        }
+
+
+def _label(subject: str) -> str:
+    """Routes match on a rule's exact name, but a hashtag is a stranger's text."""
+    return defuse(subject, 100) if subject.startswith("#") else subject

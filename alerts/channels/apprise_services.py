@@ -1,0 +1,70 @@
+"""Slack, email and the many other services that Apprise reaches."""
+
+import asyncio
+import logging
+from concurrent.futures import ThreadPoolExecutor
+
+from apprise import Apprise, NotifyFormat, NotifyType
+
+from alerts.channels.channel import Undelivered
+from alerts.channels.chat import Chat
+from alerts.channels.message import Message
+from alerts.channels.settings import Destination, Notifying
+from sentiment.errors import UserError
+
+_TIMEOUT_SECONDS = 30
+# Apprise counts a message that these have refused as delivered, or cannot sign for them.
+_OURS = {"dingtalk": "dingtalk", "wecombot": "wecom", "feishu": "feishu", "lark": "feishu"}
+
+
+class AppriseService(Chat):
+    def __init__(self, to: Destination, settings: Notifying) -> None:
+        super().__init__(to, settings)
+        _keep_out_of_logs()
+        service = Apprise.instantiate(to.url.get_secret_value())
+        if service is None:
+            raise UserError(
+                "Apprise does not understand its url. Give one Apprise URL, such as "
+                "slack://TOKEN_A/TOKEN_B/TOKEN_C or mailtos://user:password@example.com."
+            )
+        if kind := _OURS.get(type(service).__module__.rpartition(".")[2]):
+            raise UserError(f'use kind = "{kind}" with the robot\'s https address, not Apprise.')
+        self._service = service
+        # A thread of its own, so that a service which hangs takes none from the others.
+        self._thread = ThreadPoolExecutor(1, "apprise")
+
+    async def aclose(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    def fits(self, message: Message) -> bool:
+        return len(message.title) + 2 + len(message.plain()) <= self._service.body_maxlen
+
+    async def post(self, message: Message) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._thread, self._notify, message)
+
+    def _notify(self, message: Message) -> None:
+        with Apprise(self._service).notify(
+            message.plain(),
+            message.title,
+            NotifyType.WARNING if message.urgent else NotifyType.SUCCESS,
+            body_format=NotifyFormat.TEXT,
+            timeout=_TIMEOUT_SECONDS,
+            log_level=logging.DEBUG,
+        ) as result:
+            if result:
+                return
+            # The service's own words come in the debugging lines after the first warning.
+            entries = list(result.logs())
+            warned = [entry.level not in ("DEBUG", "INFO") for entry in entries]
+            told = entries[warned.index(True) :] if any(warned) else []
+            raise Undelivered(
+                f"{self._service.service_name} did not take the message",
+                " ".join(entry.message for entry in told),
+            )
+
+
+def _keep_out_of_logs() -> None:
+    """These libraries log addresses and payloads. Apprise hands us its lines all the same."""
+    for name in ("apprise", "urllib3", "requests_oauthlib", "oauthlib"):
+        logging.getLogger(name).propagate = False
+    logging.getLogger("apprise").setLevel(logging.DEBUG)

@@ -1,0 +1,58 @@
+"""What every kind of channel does, and how it fails."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from urllib.parse import unquote
+
+from alerts.channels.notice import Notice
+from alerts.channels.phrasing import Phrasing
+from alerts.channels.settings import Destination, Notifying
+from alerts.detection.alert import Alert
+
+
+class Undelivered(Exception):
+    """To be tried again, after `wait_seconds` at least. Its message is ours, and safe to log.
+
+    `answer` is the service's own, which may repeat a post or the address: see `Channel.censor`.
+    """
+
+    def __init__(self, reason: str, answer: str = "", wait_seconds: float = 0) -> None:
+        super().__init__(reason)
+        self.answer = answer
+        self.wait_seconds = wait_seconds
+
+
+class Refused(Undelivered):
+    """The service objects to this message, and may take a different one."""
+
+
+class Channel(ABC):
+    for_people = False
+
+    def __init__(self, to: Destination, settings: Notifying) -> None:
+        self.to = to
+        self.say = Phrasing(to, settings)
+
+    @abstractmethod
+    async def send(self, notices: Sequence[Notice]) -> Sequence[Notice]:
+        """Send one message, and return those of the notices that it told. Raises Undelivered."""
+
+    @abstractmethod
+    async def aclose(self) -> None: ...
+
+    async def remind(self, firing: Sequence[Alert]) -> None:  # noqa: B027
+        """Called often with the announced alerts, for a service that would forget them."""
+
+    def censor(self, answer: str) -> str:
+        """Return the service's answer on one line, without any part of our credentials."""
+        address = self.to.url.get_secret_value().partition("://")[2]
+        secrets = {address, self.to.secret.get_secret_value() if self.to.secret else ""}
+        login, _, rest = address.rpartition("@")
+        secrets.update(login.split(":"), re.findall(r"=([^&]{4,})", rest))
+        # A short plain word of the path, such as "robot", is the service's and no secret.
+        secrets.update(re.findall(r"(?:^|/)(?![a-z]{1,7}(?:[/?]|$))([^/?]{4,})", rest))
+        for secret in sorted(secrets | set(map(unquote, secrets)), key=len, reverse=True):
+            if secret:
+                answer = answer.replace(secret, "…")
+        return " ".join(re.sub(r"\bsign=[^&\s\"]+", "sign=…", answer).split())[:500]

@@ -1,0 +1,23 @@
+"""Which alerts a channel gets."""
+
+from fnmatch import fnmatchcase
+
+from alerts.channels.settings import Destination
+from alerts.detection.alert import Alert
+from sentiment.text.folding import fold
+
+
+def covers(pattern: str, subject: str) -> bool:
+    """Only `*` is special. Case, width and traditional characters make no difference."""
+    literal = fold(pattern).replace("[", "[[]").replace("?", "[?]")
+    return fnmatchcase(fold(subject), literal)
+
+
+def is_routed(alert: Alert, to: Destination) -> bool:
+    if alert.kind not in to.alerts:
+        return False
+    if alert.subject is None and alert.kind == "feed_silent":
+        return True  # Whatever a channel waits for, it cannot come while the feed is silent.
+    if alert.watched and to.takes_watched:
+        return True
+    return alert.subject is not None and any(covers(each, alert.subject) for each in to.subjects)

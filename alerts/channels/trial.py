@@ -1,0 +1,48 @@
+"""A test message, sent the way that a real alert is."""
+
+import uuid
+from datetime import UTC, datetime
+
+from alerts.channels.channel import Undelivered
+from alerts.channels.notice import News, Notice
+from alerts.channels.opening import open_channel
+from alerts.channels.settings import Notifying
+from alerts.detection.alert import Alert, Example
+from sentiment.errors import UserError
+
+
+async def try_channel(name: str, settings: Notifying) -> str | None:
+    """Return what went wrong, with the service's own words, or None once it is delivered."""
+    try:
+        async with open_channel(name, settings) as channel:
+            alert = _invented_alert(channel.say.words)
+            # Alertmanager lets a missed incident lapse by itself within minutes.
+            news = News.MISSED if channel.to.kind == "alertmanager" else News.BEGAN
+            try:
+                await channel.send([Notice(news, alert, alert)])
+            except Undelivered as failure:
+                return ": ".join(filter(None, (str(failure), channel.censor(failure.answer))))
+    except UserError as error:
+        return str(error)
+    return None
+
+
+def _invented_alert(words: dict[str, str]) -> Alert:
+    now = datetime.now(UTC).replace(microsecond=0)
+    return Alert(
+        id=f"test-{uuid.uuid4().hex[:12]}",
+        revision=1,
+        kind="negative_spike",
+        status="firing",
+        subject=words["trial_subject"],
+        watched=True,
+        started_at=now,
+        fired_at=now,
+        updated_at=now,
+        window_minutes=10,
+        posts=60,
+        negative=45,
+        expected_posts=30,
+        expected_negative=6,
+        examples=(Example(id="test", text=words["trial_post"], url="https://example.com/post"),),
+    )

@@ -1,0 +1,43 @@
+"""Each alert as JSON to a program of the user's, signed as Standard Webhooks specifies."""
+
+import base64
+import hmac
+import time
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from alerts.channels.notice import News, Notice
+from alerts.channels.posting import HttpChannel
+from alerts.channels.quoting import mask_numbers
+from alerts.channels.settings import Destination, Notifying
+from alerts.detection.alert import Alert
+
+
+class Webhook(HttpChannel):
+    def __init__(self, to: Destination, settings: Notifying) -> None:
+        super().__init__(to, settings)
+        self._tried_at: dict[str, float] = {}
+
+    async def send(self, notices: Sequence[Notice]) -> Sequence[Notice]:
+        # They take turns, so that one which the receiver cannot stomach holds up no other.
+        notice = min(notices, key=lambda notice: self._tried_at.get(notice.alert.id, 0))
+        self._tried_at[notice.alert.id] = time.monotonic()
+        if notice.news == News.MISSED:
+            await self._post(notice.firing)
+        await self._post(notice.alert)
+        del self._tried_at[notice.alert.id]
+        return [notice]
+
+    async def _post(self, alert: Alert) -> None:
+        examples = tuple(
+            example.model_copy(update={"text": mask_numbers(example.text)})
+            for example in alert.examples[: self.to.examples]
+        )
+        masked = {"examples": examples, "terms": tuple(map(mask_numbers, alert.terms))}
+        body = alert.model_copy(update=masked).model_dump_json().encode()
+        name, now = f"{quote(alert.id, safe='')}-{alert.revision}", int(time.time())
+        headers = {"webhook-id": name, "webhook-timestamp": str(now)}
+        if key := self.to.signing_key():
+            signature = hmac.digest(key, f"{name}.{now}.".encode() + body, "sha256")
+            headers["webhook-signature"] = f"v1,{base64.b64encode(signature).decode()}"
+        (await self.request(body, headers)).expect_success()

@@ -1,0 +1,74 @@
+"""Silences: subjects that people have asked not to hear of for a while."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import cast
+
+import orjson
+from redis import Redis
+
+from alerts.channels.routing import covers
+from sentiment.errors import UserError
+from sentiment.text.folding import fold
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Silence:
+    subject: str | None
+    """`*` stands for any text. None is the feed as a whole."""
+    until: float
+    comment: str = ""
+
+    def mutes(self, subject: str | None, now: float) -> bool:
+        if self.subject is None or subject is None:
+            return now < self.until and self.subject == subject
+        return now < self.until and covers(self.subject, subject)
+
+
+class Silences:
+    """One sorted set, scored by each silence's end."""
+
+    def __init__(self, redis: Redis, prefix: str) -> None:
+        self._redis = redis
+        self._key = f"{prefix}:silences"
+
+    def active(self, now: float) -> list[Silence]:
+        """The one that ends first comes first."""
+        return list(self._stored(now).values())
+
+    def add(self, silence: Silence, now: float) -> None:
+        """It takes the place of an earlier one for the same subject."""
+        with self._redis.pipeline() as transaction:
+            transaction.zremrangebyscore(self._key, -math.inf, now)
+            for member in self._members_for(silence.subject, now):
+                transaction.zrem(self._key, member)
+            member = orjson.dumps({"format": FORMAT, **asdict(silence)})
+            transaction.zadd(self._key, {member: silence.until})
+            transaction.execute()
+
+    def lift(self, subject: str | None, now: float) -> bool:
+        """Return whether there was such a silence."""
+        members = self._members_for(subject, now)
+        return bool(members and self._redis.zrem(self._key, *members))
+
+    def _members_for(self, subject: str | None, now: float) -> list[bytes]:
+        return [
+            member
+            for member, silence in self._stored(now).items()
+            if fold(silence.subject or "") == fold(subject or "")
+        ]
+
+    def _stored(self, now: float) -> dict[bytes, Silence]:
+        members = cast(list[bytes], self._redis.zrangebyscore(self._key, f"({now}", math.inf))
+        return {member: _decode(member) for member in members}
+
+
+def _decode(member: bytes) -> Silence:
+    fields = orjson.loads(member)
+    if (version := fields.pop("format")) > FORMAT:
+        raise UserError(
+            f"A silence in Redis has format {version}; this build reads {FORMAT}. Upgrade qingyu."
+        )
+    return Silence(**fields)

@@ -1,0 +1,3 @@
+from tests.alerts.channels.services import serve
+
+__all__ = ["serve"]

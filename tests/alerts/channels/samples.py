@@ -1,0 +1,57 @@
+"""Alerts and settings for the tests of delivery."""
+
+from datetime import UTC, datetime, timedelta
+
+from alerts.channels.notice import News, Notice
+from alerts.channels.settings import Notifying
+from alerts.detection.alert import Alert, Example
+
+START = datetime(2026, 5, 9, 6, 12, tzinfo=UTC)
+
+
+def spike(subject="云杉冰箱", **changes):
+    fields = {
+        "id": f"id-{subject}",
+        "revision": 1,
+        "kind": "negative_spike",
+        "status": "firing",
+        "subject": subject,
+        "watched": not (subject or "").startswith("#"),
+        "started_at": START,
+        "fired_at": START + timedelta(minutes=6),
+        "updated_at": START + timedelta(minutes=6),
+        "window_minutes": 10,
+        "posts": 90,
+        "negative": 72,
+        "expected_posts": 31.0,
+        "expected_negative": 6.42,
+        "terms": ("漏水", "不制冷"),
+        "sources": {"douyin": 12, "weibo": 78},
+        "examples": (Example(id="p1", text="才买一周就漏水", url="https://posts.example/p1"),),
+    }
+    return Alert(**fields | changes)
+
+
+def revised(alert, **changes):
+    return alert.model_copy(update={"revision": alert.revision + 1, **changes})
+
+
+def resolved(alert):
+    end = START + timedelta(minutes=95)
+    return revised(alert, status="resolved", resolved_at=end, updated_at=end, negative=5)
+
+
+def began(alert):
+    return Notice(News.BEGAN, alert, alert, frozenset(alert.related))
+
+
+def ended(alert, news=News.ENDED):
+    return Notice(news, resolved(alert), alert, frozenset(alert.related))
+
+
+def unhurried(**channels):
+    """Settings under which nothing waits."""
+    return Notifying(
+        gather_seconds=0,
+        channels={name: {"interval_seconds": 0} | to for name, to in channels.items()},
+    )

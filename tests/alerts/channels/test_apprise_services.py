@@ -1,0 +1,46 @@
+import io
+import json
+import logging
+
+import pytest
+from apprise.plugins.slack import NotifySlack
+
+from alerts.channels.opening import open_channel
+from alerts.channels.trial import try_channel
+from alerts.detection.alert import Example
+from sentiment.errors import UserError
+from tests.alerts.channels.samples import began, spike, unhurried
+from tests.alerts.channels.services import TOKEN, Recorder
+
+
+async def test_slack_gets_a_message_that_mentions_nobody(serve, monkeypatch):
+    slack = serve(Recorder)
+    monkeypatch.setattr(NotifySlack, "webhook_url", f"http://{slack.host}/services")
+    to = {"kind": "apprise", "url": f"slack://T0AAAAAAA/B0BBBBBBB/{TOKEN}"}
+    post = Example(id="p", text="<!channel> @here 退钱", url="https://posts.example/p1")
+    async with open_channel("c", unhurried(c=to)) as channel:
+        await channel.send([began(spike(examples=(post,)))])
+    sent = json.dumps(slack.messages, ensure_ascii=False)
+    assert "负面激增：云杉冰箱" in sent
+    assert "「＜!channel＞ ＠here 退钱」 https://posts.example/p1" in sent
+
+
+async def test_a_failure_shows_the_services_words_and_logs_nothing(serve, monkeypatch):
+    service, logged = serve(Recorder), io.StringIO()
+    service.answer = 404, f"no_such_room at /{TOKEN}"
+    monkeypatch.setattr(logging.root, "handlers", [logging.StreamHandler(logged)])
+    error = await try_channel("c", unhurried(c=service.channel()))
+    assert "no_such_room" in error
+    assert TOKEN not in error
+    assert logged.getvalue() == ""
+
+
+@pytest.mark.parametrize(
+    ("url", "remedy"),
+    [(f"nothing://{TOKEN}", "one Apprise URL"), (f"dingtalk://{TOKEN}", 'kind = "dingtalk"')],
+)
+async def test_an_unusable_url_is_refused_without_being_repeated(url, remedy):
+    with pytest.raises(UserError, match=f"Channel c: .*{remedy}") as refusal:
+        async with open_channel("c", unhurried(c={"kind": "apprise", "url": url})):
+            pass
+    assert TOKEN not in str(refusal.value)

@@ -1,0 +1,122 @@
+import re
+
+import pytest
+
+from alerts.channels import posting
+from alerts.channels.channel import Undelivered
+from alerts.channels.opening import open_channel
+from alerts.detection.alert import Example
+from tests.alerts.channels.samples import began, ended, spike, unhurried
+from tests.alerts.channels.services import TOKEN, DingTalk, Feishu, WeCom
+
+every_robot = pytest.mark.parametrize("kind", [DingTalk, Feishu, WeCom])
+
+
+async def deliver(to, *notices):
+    notices = list(notices or [began(spike())])
+    async with open_channel("c", unhurried(c=to)) as channel:
+        while notices:
+            for notice in await channel.send(notices):
+                notices.remove(notice)
+
+
+@every_robot
+async def test_a_robot_accepts_the_signature_and_finds_its_keyword_in_each_message(serve, kind):
+    robot = serve(kind)
+    robot.keyword = "值班"
+    await deliver(robot.channel(keyword="值班"))
+    await deliver(robot.channel(keyword="值班"), ended(spike()))
+    first, last = robot.messages
+    assert "「才买一周就漏水」 [posts.example](https://posts.example/p1)" in first
+    assert "【值班】负面激增已结束：云杉冰箱" in last
+
+
+@pytest.mark.parametrize(("kind", "code"), [(DingTalk, 310000), (Feishu, 19021)])
+async def test_a_failure_inside_a_200_is_a_failure(serve, kind, code):
+    robot = serve(kind)
+    with pytest.raises(Undelivered, match=f"code {code} .*secret"):
+        await deliver(robot.channel(secret="another"))
+    assert len(robot.times) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "answer", "reason", "wait"),
+    [
+        (DingTalk, (200, {"errcode": 410100}), "too many", 600),
+        (WeCom, (200, {"errcode": 45009}), "too many", 60),
+        (Feishu, (429, "", ("Retry-After", "7")), "HTTP 429", 7),
+        (Feishu, (200, {"errcode": 0}), "not a feishu robot", 0),
+        (WeCom, (200, "<html>Please log in</html>"), "not a wecom robot", 0),
+        (WeCom, (302, "", ("Location", "/elsewhere")), "redirect", 0),
+    ],
+)
+async def test_a_failure_says_why_and_how_long_to_wait(serve, kind, answer, reason, wait):
+    robot = serve(kind)
+    robot.answer = answer
+    with pytest.raises(Undelivered, match=reason) as failure:
+        await deliver(robot.channel())
+    assert (failure.value.wait_seconds, len(robot.times)) == (wait, 1)
+
+
+async def test_a_robot_that_hangs_or_is_gone_fails_without_its_address(serve, monkeypatch):
+    monkeypatch.setattr(posting, "TIMEOUT_SECONDS", 0.1)
+    robot = serve(WeCom)
+    robot.open.clear()
+    with pytest.raises(Undelivered, match="no answer within"):
+        await deliver(robot.channel())
+    robot.stop()
+    with pytest.raises(Undelivered, match="refused") as failure:
+        await deliver(robot.channel())
+    assert TOKEN not in repr(failure.value)
+
+
+@every_robot
+async def test_examples_give_way_to_the_limit_in_bytes_and_figures_do_not(serve, kind):
+    robot = serve(kind)
+    post = Example(id="p", text="😡" * 5000, url="https://posts.example/" + "a" * 370)
+    alerts = [spike("长" * 300 + name, examples=(post,) * 10) for name in "甲乙丙"]
+    await deliver(robot.channel(examples=10), *map(began, alerts))
+    (message,) = robot.messages
+    assert len(robot.times) == 1
+    assert message.count("负面 72 条") == 3
+    assert 0 < message.count("posts.example]") < 30
+
+
+@pytest.mark.parametrize(("kind", "messages"), [(DingTalk, 1), (Feishu, 1), (WeCom, 3)])
+async def test_a_hundred_alerts_are_merged_and_each_is_named_once(serve, kind, messages):
+    robot = serve(kind)
+    await deliver(robot.channel(), *(began(spike(f"门店{number}号")) for number in range(100)))
+    assert len(robot.times) == len(robot.messages) == messages
+    assert re.findall(r"门店(\d+)号", "".join(robot.messages)) == list(map(str, range(100)))
+
+
+async def test_a_refused_quotation_is_left_out(serve):
+    robot = serve(DingTalk)
+    robot.banned = "漏水"
+    await deliver(robot.channel())
+    (message,) = robot.messages
+    assert all(part in message for part in ("云杉冰箱", "负面 72 条", "拒收"))
+
+
+async def test_a_refused_subject_goes_by_its_id_and_holds_up_no_other(serve):
+    robot = serve(DingTalk)
+    robot.banned = "禁词"
+    await deliver(
+        robot.channel(), began(spike()), began(spike("禁词", id="e5b0")), began(spike("松果"))
+    )
+    assert re.findall("云杉冰箱|告警 e5b0|松果", "".join(robot.messages)) == [
+        "云杉冰箱",
+        "告警 e5b0",
+        "松果",
+    ]
+
+
+@every_robot
+async def test_no_field_of_a_post_can_mention_anyone_or_leak_a_number(serve, kind):
+    robot = serve(kind)
+    text = "<@all>13800138000<at id=all>"
+    post = Example(id="p", text=text, url="https://posts.example/)<@all>")
+    alert = spike(text, terms=(text,), sources={text: 1}, examples=(post,))
+    await deliver(robot.channel(), began(alert))
+    assert robot.messages[0].count("＜＠all＞138××××") == 4
+    assert not re.search("[<@]|0013", robot.messages[0])

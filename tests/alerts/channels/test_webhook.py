@@ -1,0 +1,33 @@
+import pytest
+
+from alerts.channels.channel import Undelivered
+from alerts.channels.notice import News
+from alerts.channels.opening import open_channel
+from alerts.detection.alert import Alert, Example
+from tests.alerts.channels.samples import began, ended, spike, unhurried
+from tests.alerts.channels.services import SECRET, Webhook
+
+
+@pytest.mark.parametrize("secret", [Webhook.secret, SECRET])
+async def test_a_receiver_gets_the_signed_alert_with_numbers_masked(serve, secret):
+    receiver = serve(Webhook)
+    async with open_channel("c", unhurried(c=receiver.channel(secret=secret))) as channel:
+        await channel.send([began(spike(examples=(Example(id="p", text="<打13800138000>"),)))])
+    assert Alert(**receiver.messages[0]) == spike(examples=(Example(id="p", text="<打138××××>"),))
+
+
+async def test_a_missed_incident_comes_as_its_beginning_and_its_end(serve):
+    receiver = serve(Webhook)
+    async with open_channel("c", unhurried(c=receiver.channel())) as channel:
+        await channel.send([ended(spike(), News.MISSED)])
+    assert [alert["status"] for alert in receiver.messages] == ["firing", "resolved"]
+
+
+async def test_an_alert_that_the_receiver_rejects_holds_up_no_other(serve):
+    receiver = serve(Webhook)
+    receiver.banned = "松果"
+    notices = [began(spike("松果")), began(spike())]
+    async with open_channel("c", unhurried(c=receiver.channel())) as channel:
+        with pytest.raises(Undelivered, match=r"^HTTP 422$"):
+            await channel.send(notices)
+        assert await channel.send(notices) == notices[1:]

@@ -1,0 +1,45 @@
+import json
+import time
+from datetime import datetime
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from qingyu.commands.silence import silence
+
+
+@pytest.fixture
+def run(monkeypatch, redis_server, prefix):
+    monkeypatch.setenv("QINGYU_REDIS", redis_server.url)
+    monkeypatch.setenv("QINGYU_PREFIX", prefix)
+    app = typer.Typer()
+    app.command()(silence)
+    return lambda *arguments: CliRunner().invoke(app, arguments)
+
+
+def test_silences_are_added_listed_and_lifted(run):
+    run("云杉冰箱", "--for", "1H 30min", "--comment", "已在处理")
+    run("--feed", "--for", "2d")
+    subject, feed = map(json.loads, run().stdout.splitlines())
+    assert (subject["subject"], subject["comment"], feed["feed"]) == ("云杉冰箱", "已在处理", True)
+    left = datetime.fromisoformat(subject["until"]).timestamp() - time.time()
+    assert left == pytest.approx(5400, abs=60)
+    assert json.loads(run("雲杉冰箱", "--lift").stdout) == feed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        (["list"], "--for"),
+        (["--for", "2h"], "a subject or --feed"),
+        (["云杉", "--for", "30"], "30m"),
+        (["云杉", "--for", "-1h"], "30m"),
+        (["云杉", "--for", "1month"], "30m"),
+        (["云杉", "--for", "91d"], "90 days"),
+        (["云杉", "--lift"], "no silence"),
+    ],
+)
+def test_a_mistake_silences_nothing_and_names_the_remedy(run, arguments, remedy):
+    assert remedy in str(run(*arguments).exception)
+    assert run().stdout == ""
