@@ -1,0 +1,65 @@
+"""Running notifiers on a test's own topic and Redis keys."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager, suppress
+
+import pytest
+
+from alerts.store.silences import Silence, Silences
+from qingyu.connections import connect_redis
+from stream.cluster import Topics
+from stream.records import Outgoing
+from stream.sender import Sender
+from stream.topics import create_topics
+from tests.waiting import until
+from workers.health import Health
+from workers.notifier import run_notifier
+
+
+class Watched(Health):
+    is_ready = False
+
+    def ready(self):
+        self.is_ready = True
+
+    def metric(self, name, channel=None):
+        labels = {"channel": channel} if channel else {}
+        return self.registry.get_sample_value(f"qingyu_notifier_{name}", labels)
+
+
+class Site:
+    def __init__(self, cluster, sender, redis):
+        self.cluster, self.sender, self.redis = cluster, sender, redis
+
+    async def publish(self, *alerts):
+        values = [
+            each if isinstance(each, bytes) else each.model_dump_json().encode() for each in alerts
+        ]
+        topic = self.cluster.topic("alerts")
+        await self.sender.deliver([Outgoing(topic, None, value, partition=0) for value in values])
+
+    def silence(self, subject, seconds=600):
+        now = time.time()
+        Silences(self.redis, self.cluster.prefix).add(Silence(subject, now + seconds), now)
+
+    @asynccontextmanager
+    async def notifier(self, settings):
+        health = Watched()
+        task = asyncio.create_task(run_notifier(self.cluster, self.redis, settings, health))
+        try:
+            await until(lambda: health.is_ready or task.done(), "the notifier to be ready")
+            assert not task.done()
+            yield health
+        finally:
+            task.cancel()
+            with suppress(asyncio.CancelledError):
+                await task
+
+
+@pytest.fixture
+async def site(cluster, redis_server):
+    await create_topics(cluster, Topics(), ["alerts"])
+    with connect_redis(redis_server.url) as redis:
+        async with Sender(cluster) as sender:
+            yield Site(cluster, sender, redis)

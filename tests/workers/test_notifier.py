@@ -1,0 +1,154 @@
+import asyncio
+import re
+
+import pytest
+from structlog.testing import capture_logs
+
+from alerts.channels.ledger import CAPACITY
+from alerts.channels.settings import Notifying
+from qingyu.connections import connect_redis
+from qingyu.local.programs import free_port
+from qingyu.local.redis_server import LocalRedis
+from sentiment.errors import UserError
+from stream.cluster import Cluster
+from tests.alerts.channels.notifiers import site
+from tests.alerts.channels.samples import resolved, revised, spike, unhurried
+from tests.alerts.channels.services import TOKEN, DingTalk, Webhook, WeCom, serve
+from tests.waiting import until
+from workers.health import Health
+from workers.notifier import run_notifier
+
+__all__ = ["serve", "site"]
+
+BRAND, OTHER, LAST = spike(), spike("松果"), spike("末尾")
+
+
+async def headlines(robot, containing):
+    """Wait for a message with these words, and return what all the messages so far told of."""
+    await until(lambda: containing in "".join(robot.messages), containing, 30)
+    return re.findall(r"负面激增([^：\s]*：[^\s*]+)", "\n".join(robot.messages))
+
+
+async def test_it_runs_with_no_channel(site):
+    async with site.notifier(Notifying()) as health:
+        assert health.metric("silences_stale") == 0
+
+
+async def test_an_absent_kafka_is_named(site, serve):
+    nowhere = Cluster(servers=f"127.0.0.1:{free_port()}")
+    with pytest.raises(UserError, match="Kafka does not answer"):
+        await run_notifier(nowhere, site.redis, unhurried(c=serve(WeCom).channel()), Health())
+
+
+async def test_an_incident_is_told_once_through_repeats_rubbish_and_restarts(site, serve):
+    robot = serve(DingTalk)
+    settings, worse = unhurried(c=robot.channel()), revised(BRAND, negative=200)
+    await site.publish(OTHER, BRAND, resolved(OTHER))
+    async with site.notifier(settings) as health:
+        await site.publish(BRAND, b"{", spike("#无人订阅#"), worse)
+        await headlines(robot, "加剧")
+        assert health.metric("unreadable_alerts_total", "c") == 1
+    async with site.notifier(settings):
+        await site.publish(BRAND, worse, resolved(worse))
+        await headlines(robot, "已结束")
+    async with site.notifier(settings):
+        await site.publish(BRAND, resolved(worse), OTHER, LAST)
+        told = await headlines(robot, "末尾")
+    assert told == ["：云杉冰箱", "，仍在加剧：云杉冰箱", "已结束：云杉冰箱", "：末尾"]
+
+
+async def test_a_dead_channel_holds_up_no_other_and_loses_nothing_to_a_restart(site, serve):
+    dead, hung, alive = serve(DingTalk), serve(Webhook), serve(WeCom)
+    dead.answer = 200, {"errcode": -1, "errmsg": f"{dead.path} 才买一周就漏水"}
+    hung.open.clear()
+    settings = unhurried(dead=dead.channel(), hung=hung.channel(), alive=alive.channel())
+    with capture_logs() as logs:
+        async with site.notifier(settings) as health:
+            await site.publish(BRAND, OTHER, resolved(OTHER))
+            await headlines(alive, "松果")
+            await until(lambda: health.metric("failures_total", "dead"), "a failure")
+            assert health.metric("waiting_notices", "dead") == 2
+            hung.open.set()
+    assert "the service is busy" in str(logs)
+    assert not re.search(f"{TOKEN}|漏水", str(logs))
+    dead.answer = None
+    async with site.notifier(settings):
+        assert await headlines(dead, "松果") == ["：云杉冰箱", "（补发，现已结束）：松果"]
+    assert len(alive.messages) == 1
+
+
+async def test_a_failed_message_is_sent_again_with_what_came_meanwhile(site, serve):
+    robot = serve(WeCom)
+    robot.answer = 503, ""
+    async with site.notifier(unhurried(c=robot.channel())) as health:
+        await site.publish(BRAND)
+        await until(lambda: health.metric("failures_total", "c"), "a failure")
+        await site.publish(OTHER)
+        await until(lambda: health.metric("waiting_notices", "c") == 2, "the second alert")
+        robot.answer = None
+        assert await headlines(robot, "松果") == ["：云杉冰箱", "：松果"]
+    assert len(robot.messages) == 1
+
+
+async def test_a_message_on_its_way_at_a_shutdown_is_not_repeated(site, serve):
+    robot = serve(WeCom)
+    robot.open.clear()
+    async with site.notifier(unhurried(c=robot.channel())):
+        await site.publish(BRAND)
+        await until(lambda: robot.times, "the request")
+        asyncio.get_running_loop().call_later(0.2, robot.open.set)
+    async with site.notifier(unhurried(c=robot.channel())):
+        await site.publish(LAST)
+        assert await headlines(robot, "末尾") == ["：云杉冰箱", "：末尾"]
+
+
+async def test_of_two_replicas_one_sends_and_the_other_takes_over(site, serve):
+    robot = serve(WeCom)
+    settings = unhurried(c=robot.channel())
+    first = site.notifier(settings)
+    await first.__aenter__()
+    await site.publish(BRAND)
+    async with site.notifier(settings):
+        await site.publish(OTHER)
+        await headlines(robot, "松果")
+        await first.__aexit__(None, None, None)
+        await site.publish(resolved(BRAND))
+        assert await headlines(robot, "已结束") == ["：云杉冰箱", "：松果", "已结束：云杉冰箱"]
+
+
+async def test_kafka_takes_a_full_ledger_and_a_flood_is_not_repeated(site, serve):
+    robot = serve(DingTalk)
+    flood = [spike(f"门店{number}") for number in range(CAPACITY)]
+    await site.publish(*flood)
+    async with site.notifier(unhurried(c=robot.channel())):
+        await headlines(robot, flood[-1].subject)
+    async with site.notifier(unhurried(c=robot.channel())):
+        await site.publish(LAST)
+        assert await headlines(robot, "末尾") == [f"：{each.subject}" for each in (*flood, LAST)]
+    assert len(robot.times) <= 5
+
+
+async def test_an_incident_that_outlasts_its_silence_and_a_restart_is_announced(site, serve):
+    robot = serve(WeCom)
+    site.silence("云杉*")
+    site.silence("松果")
+    async with site.notifier(unhurried(c=robot.channel())):
+        await site.publish(BRAND, OTHER, resolved(OTHER), LAST)
+        assert await headlines(robot, "末尾") == ["：末尾"]
+    site.silence("松果", seconds=0)
+    async with site.notifier(unhurried(c=robot.channel())):
+        site.silence("云杉*", seconds=0.5)
+        assert await headlines(robot, "云杉冰箱") == ["：末尾", "：云杉冰箱"]
+
+
+async def test_with_redis_down_it_keeps_its_silences_and_delivers(site, serve, tmp_path, request):
+    robot, server = serve(WeCom), LocalRedis(tmp_path / "redis", free_port())
+    server.start()
+    request.addfinalizer(server.stop)
+    site.redis = connect_redis(server.url)
+    site.silence("云杉冰箱")
+    async with site.notifier(unhurried(c=robot.channel())) as health:
+        server.stop()
+        await until(lambda: health.metric("silences_stale"), "the outage to be noticed")
+        await site.publish(BRAND, LAST)
+        assert await headlines(robot, "末尾") == ["：末尾"]

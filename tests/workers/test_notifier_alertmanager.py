@@ -1,0 +1,87 @@
+import json
+import shutil
+import urllib.request
+
+import pytest
+
+from alerts.channels.trial import try_channel
+from qingyu.local.programs import Server, free_port, is_listening
+from tests.alerts.channels.notifiers import site
+from tests.alerts.channels.samples import resolved, revised, spike, unhurried
+from tests.alerts.channels.services import Recorder, serve
+from tests.waiting import until
+
+__all__ = ["serve", "site"]
+
+CONFIG = """
+route: {receiver: test, group_by: [alert_id], group_wait: 10ms, group_interval: 100ms}
+receivers: [{name: test, webhook_configs: [{url: "http://%s/"}]}]
+"""
+
+
+class LocalAlertmanager(Server):
+    name = "Alertmanager"
+    program = shutil.which("prometheus-alertmanager") or shutil.which("alertmanager")
+
+    def start(self):
+        options = ["--config.file=config.yml", "--storage.path=data", "--cluster.listen-address="]
+        options.append(f"--web.listen-address=127.0.0.1:{self.port}")
+        self._launch([self.program, *options], lambda: is_listening(self.port))
+
+    def settings(self, path="", **more):
+        url = f"http://127.0.0.1:{self.port}{path}"
+        return unhurried(c={"kind": "alertmanager", "url": url, "resend_seconds": 0.2} | more)
+
+    def firing(self):
+        with urllib.request.urlopen(f"http://127.0.0.1:{self.port}/api/v2/alerts") as answer:
+            return json.load(answer)
+
+
+@pytest.fixture
+def alertmanager(tmp_path, serve, unavailable):
+    if not LocalAlertmanager.program:
+        unavailable("Alertmanager is missing: apt-get install prometheus-alertmanager")
+    server = LocalAlertmanager(tmp_path, free_port())
+    server.receiver = serve(Recorder)
+    (tmp_path / "config.yml").write_text(CONFIG % server.receiver.host)
+    server.start()
+    yield server
+    server.stop()
+
+
+async def test_an_incident_is_one_alert_from_firing_to_resolved(site, alertmanager):
+    told, worse = alertmanager.receiver.messages, revised(spike(), negative=200)
+    async with site.notifier(alertmanager.settings(labels={"severity": "page"})):
+        await site.publish(spike())
+        await until(lambda: told, "a notification")
+        await site.publish(worse)
+        await until(lambda: "负面 200" in str(alertmanager.firing()), "the new figures")
+        (alert,) = alertmanager.firing()
+        await site.publish(resolved(worse))
+        await until(lambda: len(told) > 1, "the resolution")
+    assert [notification["status"] for notification in told] == ["firing", "resolved"]
+    assert alert["labels"] == {
+        "alertname": "NegativeSpike",
+        "alert_id": "id-云杉冰箱",
+        "subject": "云杉冰箱",
+        "service": "qingyu",
+        "severity": "page",
+    }
+
+
+async def test_a_firing_alert_is_sent_again_after_both_restart_even_if_silenced(site, alertmanager):
+    async with site.notifier(alertmanager.settings()):
+        await site.publish(spike())
+        await until(alertmanager.firing, "the alert")
+    site.silence("云杉冰箱")
+    async with site.notifier(alertmanager.settings("/api/v2/alerts")):
+        alertmanager.stop()
+        alertmanager.start()  # It keeps no alerts on disk.
+        (alert,) = await until(alertmanager.firing, "the alert again")
+    assert alert["labels"]["subject"] == "云杉冰箱"
+
+
+async def test_the_test_message_reaches_a_receiver(alertmanager):
+    assert await try_channel("c", alertmanager.settings(language="en")) is None
+    (told,) = await until(lambda: alertmanager.receiver.messages, "a notification")
+    assert "not a real alert" in told["commonAnnotations"]["summary"]
