@@ -1,0 +1,90 @@
+"""The catalogue and its history in Redis. Each change is one transaction, and is announced."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import cast
+
+from redis import Redis, RedisError, WatchError
+
+from model_store.catalogue import Catalogue, Record, Refused
+from model_store.chunks import Chunks
+
+HISTORY_ENTRIES = 10_000
+
+
+class Entry(Record):
+    action: str
+    version: str
+    detail: str | None = None
+    by: str = ""
+    at: float = 0
+
+
+Change = Callable[[Catalogue], tuple[Catalogue, Sequence[Entry]]]
+"""Returns no entry when there is nothing to do. It is run again if another change came first."""
+
+
+class Ledger:
+    def __init__(self, redis: Redis, prefix: str) -> None:
+        self.channel = f"{prefix}:models:changes"
+        self.chunks = Chunks(redis, prefix)
+        self._redis = redis
+        self._catalogue = f"{prefix}:models:catalogue"
+        self._history = f"{prefix}:models:history"
+
+    def catalogue(self) -> Catalogue:
+        return Catalogue.read(cast(bytes | None, self._redis.get(self._catalogue)))
+
+    def history(self) -> list[Entry]:
+        """Oldest first."""
+        stored = cast(list[bytes], self._redis.lrange(self._history, 0, -1))
+        return [Entry.model_validate_json(entry) for entry in stored]
+
+    def change(self, change: Change, by: str) -> tuple[Catalogue, Sequence[Entry]]:
+        while True:
+            try:
+                outcome = self._attempt(change, by)
+            except WatchError as error:
+                if error.__context__:  # The connection broke, perhaps after Redis made the change.
+                    raise Refused(
+                        "Redis went away during the change. `qingyu models history` shows "
+                        "whether it was made."
+                    ) from None
+                continue
+            with suppress(RedisError):  # Scorers also poll, and an ACL may forbid the channel.
+                self._redis.publish(self.channel, b"")
+            return outcome
+
+    def _attempt(self, change: Change, by: str) -> tuple[Catalogue, Sequence[Entry]]:
+        with self._redis.pipeline() as pipe:
+            pipe.watch(self._catalogue)  # type: ignore[no-untyped-call]
+            old = Catalogue.read(cast(bytes | None, pipe.get(self._catalogue)))
+            new, entries = change(old)
+            if not entries:
+                return old, entries
+            new = new.but(revision=old.revision + 1)
+            adopted, dropped = self._chunks_only_in(new, old), self._chunks_only_in(old, new)
+            if adopted:
+                pipe.watch(*adopted)  # type: ignore[no-untyped-call]
+                if pipe.exists(*adopted) != len(adopted):
+                    raise Refused(
+                        "Redis dropped a part of the bundle during the upload. "
+                        "Give it more memory, and publish again."
+                    )
+            pipe.multi()
+            for key in adopted:
+                pipe.persist(key)
+            if dropped:
+                pipe.unlink(*dropped)
+            pipe.set(self._catalogue, new.model_dump_json())
+            stamp = {"by": by, "at": time.time()}
+            for entry in entries:
+                pipe.rpush(self._history, entry.model_copy(update=stamp).model_dump_json())
+            pipe.ltrim(self._history, -HISTORY_ENTRIES, -1)
+            pipe.execute()
+            return new, entries
+
+    def _chunks_only_in(self, one: Catalogue, other: Catalogue) -> list[str]:
+        alone = [v for name, v in one.versions.items() if other.versions.get(name) != v]
+        return [key for version in alone for key in self.chunks.keys(version)]

@@ -1,0 +1,70 @@
+"""The loaded models, and the hand-over between the live path and the background."""
+
+import threading
+import zlib
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from model_store.catalogue import Trial, Version
+from sentiment.inference.prediction import Prediction
+from sentiment.inference.predictor import Predictor
+
+RECENT_POSTS = 1000
+
+Shift = tuple[str, str, int, int, int, int]
+"""Old model, new model, and the posts that both, only the old, only the new and neither of them
+call negative."""
+
+Answer = tuple[str, Prediction, str]
+"""A text, what was published about it, and the model that said so."""
+
+
+class Loaded(NamedTuple):
+    version: Version
+    predictor: Predictor
+
+
+class Candidate(NamedTuple):
+    trial: Trial
+    model: Loaded
+
+
+@dataclass(frozen=True, slots=True)
+class Lineup:
+    live: Loaded | None = None
+    canary: Candidate | None = None
+    shadow: Candidate | None = None
+
+    def models(self) -> list[Loaded]:
+        tried = [candidate.model for candidate in (self.canary, self.shadow) if candidate]
+        return [self.live, *tried] if self.live else tried
+
+
+def goes_to_canary(post_id: str, percent: float) -> bool:
+    """The same in every process and replay, and a higher percent only adds posts."""
+    return zlib.crc32(post_id.encode()) < percent / 100 * 2**32
+
+
+class Stage:
+    """The lock is held for an assignment only, so the live path never waits for the background."""
+
+    def __init__(self) -> None:
+        self.lineup = Lineup()
+        self.recent: deque[Answer] = deque(maxlen=RECENT_POSTS)
+        self.unobserved: deque[Answer] = deque(maxlen=RECENT_POSTS)
+        self.routed: deque[tuple[str, int, int]] = deque(maxlen=100_000)
+        """For each batch: the canary's trial, the posts sent to it, and those that it failed on."""
+        self._shifts: list[Shift] = []
+        self._lock = threading.Lock()
+
+    def swap(self, shifts: Iterable[Shift] = (), **places: Any) -> None:
+        with self._lock:
+            self.lineup = replace(self.lineup, **places)
+            self._shifts += shifts
+
+    def begin_batch(self) -> tuple[Lineup, list[Shift]]:
+        with self._lock:
+            shifts, self._shifts = self._shifts, []
+            return self.lineup, shifts

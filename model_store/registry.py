@@ -1,0 +1,110 @@
+"""The versions of the model in Redis: adding, reading and removing them."""
+
+import re
+import time
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+
+from redis import Redis, RedisError
+
+from model_store.catalogue import Catalogue, Refused, Version
+from model_store.ledger import Entry, Ledger
+from sentiment.bundle import STARTER, checksum, unpack_bundle
+
+_NAME = re.compile(r"\w[\w.+-]{0,63}")
+
+
+class Registry:
+    def __init__(self, redis: Redis, prefix: str, by: str = "scorer") -> None:
+        """The history puts this object's changes down to `by`."""
+        self.ledger = Ledger(redis, prefix)
+        self.by = by
+        self._redis = redis
+
+    def catalogue(self) -> Catalogue:
+        return self.ledger.catalogue()
+
+    def pull(self, name: str = "live") -> bytes:
+        """Return the version's bundle, checked against its checksum."""
+        return self.ledger.chunks.download(self.catalogue().version(name))
+
+    def publish(self, blob: bytes, name: str | None = None, file: str = "bundle") -> Version:
+        """Publishing the same bytes under the same name again mends the stored copy."""
+        version = self._describe(blob, name, file)
+        _with_version(self.catalogue(), version)  # Refuses before a long upload.
+        try:
+            self.ledger.chunks.upload(version, blob)
+        except RedisError:
+            with suppress(RedisError):  # A full Redis should have its memory back at once.
+                self._redis.unlink(*self.ledger.chunks.keys(version))
+            raise
+        entry = Entry(action="publish", version=version.name)
+        new, _ = self.ledger.change(lambda old: (_with_version(old, version), [entry]), self.by)
+        return new.version(version.name)
+
+    def install_starter(self) -> None:
+        """Make the shipped model live, unless the registry has ever been written to."""
+        blob = STARTER.read_bytes()
+        version = self._describe(blob, None, "starter")
+        self.ledger.chunks.upload(version, blob)
+
+        def install(old: Catalogue) -> tuple[Catalogue, Sequence[Entry]]:
+            if old.revision:
+                return old, []
+            new = _with_version(old, version).with_live(version.name, ())
+            return new, [Entry(action="install", version=version.name)]
+
+        _, installed = self.ledger.change(install, self.by)
+        if not installed:
+            self._redis.unlink(*self.ledger.chunks.keys(version))
+
+    def delete(self, name: str) -> None:
+        def delete(old: Catalogue) -> tuple[Catalogue, Sequence[Entry]]:
+            return old.without(old.version(name).name), [Entry(action="delete", version=name)]
+
+        self.ledger.change(delete, self.by)
+
+    def prune(self, keep: int) -> list[str]:
+        """Delete all but the newest `keep` versions and those in use, and return their names."""
+
+        def prune(catalogue: Catalogue) -> tuple[Catalogue, Sequence[Entry]]:
+            older = list(catalogue.versions)[::-1][keep:]
+            unused = [name for name in reversed(older) if not catalogue.uses(name)]
+            for name in unused:
+                catalogue = catalogue.without(name)
+            return catalogue, [Entry(action="prune", version=name) for name in unused]
+
+        return [entry.version for entry in self.ledger.change(prune, self.by)[1]]
+
+    def _describe(self, blob: bytes, name: str | None, file: str) -> Version:
+        manifest = unpack_bundle(blob, file).manifest
+        name = manifest.name if name is None else name
+        if not _NAME.fullmatch(name) or name == "live":
+            raise Refused(
+                f"A version cannot be called {name!r}. Give --name up to 64 letters, digits, "
+                "dots and dashes, other than `live`."
+            )
+        return Version(
+            name=name,
+            checksum=checksum(blob),
+            size=len(blob),
+            upload=uuid.uuid4().hex,
+            published_at=time.time(),
+            published_by=self.by,
+            scores=manifest.scores,
+        )
+
+
+def _with_version(catalogue: Catalogue, version: Version) -> Catalogue:
+    name = version.name
+    known = catalogue.versions.get(name)
+    taken = known.checksum if known else catalogue.deleted.get(name, version.checksum)
+    if taken != version.checksum:
+        raise Refused(
+            f"The name {name} belongs to another {'' if known else 'deleted '}model, and a "
+            "version never changes. Choose a new --name."
+        )
+    if known:
+        version = known.model_copy(update={"upload": version.upload})
+    return catalogue.but(versions=catalogue.versions | {name: version})
