@@ -1,6 +1,6 @@
 """What the commands that read a file share: their options, and the report of bad rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -56,7 +56,9 @@ class BadRows:
         self.count += 1
         say(plain(f"{f'{file}, row' if file else 'Row'} {bad.row}: {bad.reason}"))
 
-    def exit_if_any(self) -> None:
+    def exit_if_any(self, skipped: Mapping[str, int] | None = None) -> None:
+        if skipped:
+            say(f"Skipped {sum(skipped.values()):,} records that are not posts, such as likes.")
         if self.count:
             say(f"{self.count:,} bad {'row was' if self.count == 1 else 'rows were'} left out.")
             raise typer.Exit(1)

@@ -1,0 +1,61 @@
+"""qingyu dead-letters: what could not be read as a post, and a second try."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from qingyu.files.replay import Replay
+    from stream.cluster import Cluster
+
+
+def dead_letters(
+    replay: Annotated[
+        bool, typer.Option("--replay", help="Send those that today's settings can read.")
+    ] = False,
+) -> None:
+    """Sum up, by reason, the records that could not be read as posts."""
+    import asyncio
+
+    from qingyu.files.replay import Replay
+    from qingyu.output import say, show
+    from qingyu.settings import load_settings
+    from workers.inputs import inputs_by_topic
+
+    settings = load_settings()
+    letters = Replay(settings.reading, inputs_by_topic(settings.cluster, settings.inputs))
+    found = asyncio.run(_go_through(settings.cluster, letters, replay))
+    if summary := letters.summary():
+        show(summary, ["code", "topic", "count", "replayable", "last_at", "reason"])
+    else:
+        say("There are no dead letters.")
+    if replay:
+        say(f"Replayed {found:,} posts.")
+    elif found:
+        say(f"{found:,} posts can be read now. Send them with --replay.")
+
+
+async def _go_through(cluster: "Cluster", letters: "Replay", send: bool) -> int:
+    from contextlib import AsyncExitStack
+
+    from qingyu.output import say
+    from sentiment.posts.decoding import encode_post
+    from stream.dead_letter import DeadLetter
+    from stream.reader import read_topic
+    from stream.records import Outgoing
+    from stream.sender import Sender
+
+    found, topic = 0, cluster.topic("posts")
+    async with AsyncExitStack() as stack:
+        sender = await stack.enter_async_context(Sender(cluster)) if send else None
+        async for records in read_topic(cluster, cluster.topic("dead-letters")):
+            posts = []
+            for record in records:
+                try:
+                    posts += letters.add(DeadLetter.decode(record.value or b""))
+                except (TypeError, ValueError):
+                    say(f"{record.position} is not one of our dead letters, and is left out.")
+            if sender:
+                await sender.deliver(Outgoing(topic, post.key, encode_post(post)) for post in posts)
+            found += len(posts)
+    return found

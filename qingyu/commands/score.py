@@ -1,0 +1,85 @@
+"""qingyu score: one event a post, without any service."""
+
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from qingyu.commands.file_options import BadRows, Encoding, Shape, Source, Subject, origin_of
+from sentiment.errors import UserError
+
+if TYPE_CHECKING:
+    from sentiment.inference.predictor import Predictor
+    from sentiment.posts.entries import Entry
+
+_BATCH_POSTS = 256
+
+
+def score(
+    file: Annotated[Path | None, typer.Argument(help="The posts; - is standard input.")] = None,
+    text: Annotated[str | None, typer.Option(help="Score this one post.")] = None,
+    model: Annotated[str, typer.Option(metavar="BUNDLE", help="The model to use.")] = "starter",
+    out: Annotated[
+        Path | None, typer.Option(help="Write a .csv or .xlsx with the file's own columns kept.")
+    ] = None,
+    source: Source = None,
+    subject: Subject = None,
+    shape: Shape = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Score a file of posts. Needs no Kafka or Redis."""
+    from qingyu.files.scored_table import check_table_name, write_table
+    from qingyu.models import open_model
+    from qingyu.output import say, show
+    from qingyu.settings import load_settings
+    from sentiment.posts.entries import EntryReader
+    from sentiment.posts.row import Row
+
+    if (file is None) == (text is None):
+        raise UserError("Give one of a file, - for standard input, or --text with a post.")
+    if out:
+        check_table_name(out)
+        if file and file.exists() and out.exists() and out.samefile(file):
+            raise UserError(f"--out {out} would overwrite the posts. Choose another name.")
+    settings, bad = load_settings(), BadRows()
+    reader = EntryReader(settings.reading, origin_of(source, subject, shape), keep_fields=True)
+    if file:
+        items = reader.read(file, encoding)
+    else:
+        # A shell in another encoding hands over bytes that are no characters.
+        if text is None or text != text.encode(errors="ignore").decode():
+            raise UserError("--text is not UTF-8. Put it in a file, and name its --encoding.")
+        items = reader.entries([Row(1, {"text": text})], Path("-"))
+    scored = _scored(bad.sift(items), open_model(model, settings))
+    if out:
+        rows = ((entry.fields or {}, event) for batch in scored for entry, event in batch)
+        say(f"Wrote {write_table(out, rows):,} rows to {out}.")
+    else:
+        for batch in scored:
+            show([event for _, event in batch], ["label", "unscored", "subjects", "text"])
+    bad.exit_if_any(reader.skipped)
+
+
+def _scored(
+    entries: Iterable["Entry"], predictor: "Predictor"
+) -> Iterator[list[tuple["Entry", dict[str, Any]]]]:
+    from qingyu.files.batches import batches
+    from sentiment.events import sentiment_event
+
+    for batch in filter(None, batches(entries, _BATCH_POSTS)):
+        predictions = predictor.predict([entry.post.opinion for entry in batch])
+        now = time.time()
+        events = [
+            sentiment_event(
+                entry.post,
+                prediction,
+                model=predictor.name,
+                subjects=list(dict.fromkeys(entry.post.subjects + entry.post.hashtags)),
+                received_at=entry.received_at or now,
+                scored_at=now,
+            )
+            for entry, prediction in zip(batch, predictions, strict=True)
+        ]
+        yield list(zip(batch, events, strict=True))

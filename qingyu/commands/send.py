@@ -1,0 +1,71 @@
+"""qingyu send: a file's posts, to the scorers."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from qingyu.commands.file_options import BadRows, Encoding, Shape, Source, Subject, origin_of
+from qingyu.output import plain, say
+from sentiment.posts.row import BadFile, BadRow
+
+if TYPE_CHECKING:
+    from qingyu.files.follower import Follower
+    from sentiment.posts.entries import Entry
+
+_LOOK_SECONDS = 0.5
+
+
+def send(
+    file: Annotated[Path, typer.Argument(help="The posts; - is standard input.")],
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Keep sending what is added to the file or folder.")
+    ] = False,
+    source: Source = None,
+    subject: Subject = None,
+    shape: Shape = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Send a file of posts to be scored. Sending it again counts no post twice."""
+    import asyncio
+
+    from qingyu.files.follower import Follower
+    from qingyu.files.posting import Posting, encoded
+    from qingyu.settings import load_settings
+    from sentiment.posts.entries import EntryReader
+    from sentiment.posts.rows import STANDARD_INPUT
+
+    settings, bad = load_settings(), BadRows()
+    reader = EntryReader(settings.reading, origin_of(source, subject, shape))
+    follow = follow and file != STANDARD_INPUT  # A pipe is followed anyway.
+    if follow:
+        items = _followed(Follower(file, reader, encoding), bad)
+    elif file.is_dir():
+        raise BadFile(f"{file} is a folder. Name a file in it, or add --follow.")
+    elif file != STANDARD_INPUT and not file.exists():
+        raise BadFile(f"There is no file {file}. Check the name.")
+    else:
+        items = reader.read(file, encoding)
+    posting = Posting(settings.cluster, settings.topics)
+    try:
+        with suppress(*[KeyboardInterrupt] if follow else []):
+            asyncio.run(posting.send(encoded(bad.sift(items), bad.report)))
+    finally:
+        if posting.began:
+            say(f"Sent {posting.confirmed:,} posts to {posting.topic}.")
+    bad.exit_if_any(reader.skipped)
+
+
+def _followed(follower: "Follower", bad: BadRows) -> Iterator["Entry | BadRow"]:
+    while True:
+        for path, item in follower.look(time.monotonic()):
+            if isinstance(item, BadFile):
+                say(plain(f"{path}: {item}"))
+            elif isinstance(item, BadRow):
+                bad.report(item, path)
+            else:
+                yield item
+        time.sleep(_LOOK_SECONDS)

@@ -1,0 +1,46 @@
+"""Batches of a file's entries that never wait for a pipe to fill them."""
+
+import queue
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
+
+Item = TypeVar("Item")
+
+_IDLE_SECONDS = 0.2
+
+
+class _End(NamedTuple):
+    error: Exception | None
+
+
+def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    """Yield what has been read so far, up to `size`; an empty batch now and then while idle.
+
+    An error in reading is raised after everything before it has been yielded.
+    """
+    read: queue.Queue[Item | _End] = queue.Queue(2 * size)
+
+    def fill() -> None:
+        try:
+            for item in items:
+                read.put(item)
+        except Exception as error:
+            read.put(_End(error))
+        else:
+            read.put(_End(None))
+
+    threading.Thread(target=fill, name="reader", daemon=True).start()
+    while True:
+        batch: list[Item] = []
+        with suppress(queue.Empty):
+            while len(batch) < size:
+                item = read.get(block=not batch, timeout=_IDLE_SECONDS)
+                if isinstance(item, _End):
+                    yield batch
+                    if item.error:
+                        raise item.error
+                    return
+                batch.append(item)
+        yield batch

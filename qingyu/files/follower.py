@@ -1,0 +1,105 @@
+"""Following a file, or a folder of them, as a crawler writes."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from qingyu.files.growing import QUIET_SECONDS, AppendedFile, RewrittenFile
+from sentiment.posts.entries import Entry, EntryReader
+from sentiment.posts.line_formats import JSON_LINES_SUFFIXES
+from sentiment.posts.row import BadFile, BadRow
+from sentiment.posts.rows import check_encoding
+
+_REWRITTEN = (".json", ".xlsx", ".gz")
+_SUFFIXES = (*_REWRITTEN, *JSON_LINES_SUFFIXES, ".csv", ".tsv", ".txt")
+
+
+@dataclass
+class _Watched:
+    file: AppendedFile | RewrittenFile
+    version: tuple[int, int] | None = None
+    changed_at: float = 0
+    settled: bool = False
+    fault: BadFile | None = None
+    reported: set[object] = field(default_factory=set)
+
+
+class Follower:
+    def __init__(self, path: Path, reader: EntryReader, encoding: str) -> None:
+        check_encoding(encoding)
+        if not (path.is_file() or path.is_dir()):
+            raise BadFile(f"Cannot follow {path}: it is no file or folder. Check the name.")
+        self._path, self._reader, self._encoding = path, reader, encoding
+        self._is_folder = path.is_dir()
+        self._watched: dict[object, _Watched] = {}
+
+    def look(self, now: float) -> Iterator[tuple[Path, Entry | BadRow | BadFile]]:
+        """Yield what is new since the last look. A fault is reported once."""
+        before, self._watched = self._watched, {}
+        for path, identity, status in self._files(before):
+            kind = RewrittenFile if path.suffix.lower() in _REWRITTEN else AppendedFile
+            if identity in self._watched:
+                continue
+            watched = before.get(identity) or _Watched(kind(self._reader, self._encoding))
+            self._watched[identity] = watched
+            for item in _news(watched, path, (status.st_size, status.st_mtime_ns), now):
+                if isinstance(item, Entry):
+                    yield path, item
+                elif str(item) not in watched.reported:
+                    watched.reported.add(str(item))
+                    yield path, item
+
+    def _files(self, known: dict[object, _Watched]) -> list[tuple[Path, object, os.stat_result]]:
+        folder = self._path if self._is_folder else self._path.parent
+        wanted = _statuses(_posts_in(folder) if self._is_folder else [self._path])
+        if known.keys() - {identity for _, identity, _ in wanted}:
+            # A rotated file is read to its end under its new name.
+            nearby = _statuses(_files_in(folder) if self._is_folder else list(folder.iterdir()))
+            wanted = [each for each in nearby if each[1] in known] + wanted
+        return wanted
+
+
+def _news(
+    watched: _Watched, path: Path, version: tuple[int, int], now: float
+) -> Iterator[Entry | BadRow | BadFile]:
+    try:
+        if version != watched.version:
+            watched.version, watched.changed_at = version, now
+            watched.settled, watched.fault = False, None
+            yield from watched.file.changed(path)
+        elif not watched.settled:
+            watched.settled = now - watched.changed_at >= QUIET_SECONDS
+            if watched.fault:  # It was not just caught in the middle of a write.
+                yield watched.fault
+            else:
+                yield from watched.file.unchanged(path, now - watched.changed_at)
+    except BadFile as error:
+        watched.fault = error
+    except OSError as error:
+        watched.version = None  # Try again, as its permissions may be mended.
+        yield BadFile(f"{error.strerror}.")
+
+
+def _files_in(folder: Path) -> list[Path]:
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [Path(parent, name) for name in names if not name.startswith((".", "~$"))]
+    return sorted(found)
+
+
+def _posts_in(folder: Path) -> list[Path]:
+    return [path for path in _files_in(folder) if path.suffix.lower() in _SUFFIXES]
+
+
+def _statuses(paths: list[Path]) -> list[tuple[Path, object, os.stat_result]]:
+    found: list[tuple[Path, object, os.stat_result]] = []
+    for path in paths:
+        with suppress(OSError):  # It has gone since it was listed.
+            if path.is_file():
+                status = path.stat()
+                rewritten = path.suffix.lower() in _REWRITTEN  # Often by replacing the file.
+                found.append((path, path if rewritten else (status.st_dev, status.st_ino), status))
+    return found

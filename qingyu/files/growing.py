@@ -1,0 +1,114 @@
+"""What is new in one file that a crawler keeps writing."""
+
+import codecs
+import copy
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+from sentiment.posts.entries import Entry, EntryReader
+from sentiment.posts.limits import MAX_ROW_CHARS
+from sentiment.posts.line_formats import JsonLines, LineFormat, recognise
+from sentiment.posts.post import Post
+from sentiment.posts.row import BadFile, BadRow
+from sentiment.posts.rows import wrong_encoding
+from sentiment.posts.tables import HEADER_WITHIN
+
+QUIET_SECONDS = 10
+"""How long a last line without a line end must stay as it is, unless JSON shows it to be whole."""
+
+_CHUNK_BYTES = 1024 * 1024
+_REMEMBERED_BYTES = 1024
+
+
+class AppendedFile:
+    """JSON Lines, CSV or plain text, read on from where the last look ended."""
+
+    def __init__(self, reader: EntryReader, encoding: str) -> None:
+        self._reader, self._encoding = reader, encoding
+        self._start_over(None)
+
+    def _start_over(self, name: Path | None) -> None:
+        self._name = name  # Ids are made from it, so it outlasts a renaming.
+        self._offset, self._last_bytes, self._unread = 0, b"", ""
+        self._decoder = io.IncrementalNewlineDecoder(
+            codecs.getincrementaldecoder(self._encoding)(), translate=True
+        )
+        self._format: LineFormat | None = None
+        self._early: list[Post] = []
+
+    def changed(self, path: Path) -> Iterator[Entry | BadRow]:
+        with path.open("rb") as file:
+            file.seek(self._offset - len(self._last_bytes))
+            if self._name is None or file.read(len(self._last_bytes)) != self._last_bytes:
+                self._start_over(path)
+                file.seek(0)
+            while chunk := file.read(_CHUNK_BYTES):
+                try:
+                    self._unread += self._decoder.decode(chunk)
+                except UnicodeError:
+                    raise BadFile(wrong_encoding(self._encoding)) from None
+                self._offset += len(chunk)
+                self._last_bytes = (self._last_bytes + chunk)[-_REMEMBERED_BYTES:]
+                yield from self._whole_lines(path)
+
+    def unchanged(self, path: Path, seconds: float) -> Iterator[Entry | BadRow]:
+        """Yield the rows at the end that may be unfinished. Should one grow, it comes again."""
+        lines = _lines(self._unread)
+        trial = copy.deepcopy(self._format) or self._recognise(lines, path)
+        if trial and (seconds >= QUIET_SECONDS or isinstance(trial, JsonLines)):
+            for item in self._reader.entries(trial.rows(lines), self._name or path):
+                if isinstance(item, BadRow):
+                    if seconds >= QUIET_SECONDS:
+                        yield item
+                elif item.post not in self._early:
+                    self._early.append(item.post)
+                    yield item
+
+    def _whole_lines(self, path: Path) -> Iterator[Entry | BadRow]:
+        end = self._unread.rfind("\n") + 1
+        if len(self._unread) - end > MAX_ROW_CHARS:
+            raise BadFile(f"A line has more than {MAX_ROW_CHARS:,} characters. Put a post a line.")
+        lines = _lines(self._unread[:end])
+        self._format = self._format or self._recognise(lines, path)
+        if self._format:
+            self._unread = self._unread[end:]
+            rows = self._format.rows(lines, more=True)
+            for item in self._reader.entries(rows, self._name or path):
+                if isinstance(item, Entry) and item.post in self._early:
+                    self._early.remove(item.post)
+                else:
+                    yield item
+
+    def _recognise(self, lines: list[str], path: Path) -> LineFormat | None:
+        first = next((place for place, line in enumerate(lines) if line.strip()), None)
+        if first is None:
+            return None
+        top = lines[: max(HEADER_WITHIN, first + 1)]
+        return recognise(top, path.suffix.lower(), self._reader.columns)
+
+
+def _lines(text: str) -> list[str]:
+    return list(io.StringIO(text.removeprefix("\ufeff")))
+
+
+class RewrittenFile:
+    """A JSON array, a workbook or gzip, which is read whole whenever it changes."""
+
+    def __init__(self, reader: EntryReader, encoding: str) -> None:
+        self._reader, self._encoding = reader, encoding
+        self._sent: set[bytes] = set()
+        self._bad: list[BadRow] = []
+
+    def changed(self, path: Path) -> Iterator[Entry | BadRow]:
+        self._bad = []
+        for item in self._reader.read(path, self._encoding):
+            if isinstance(item, BadRow):
+                self._bad.append(item)  # The file may only be half written.
+            elif item.post.key not in self._sent:
+                self._sent.add(item.post.key)
+                yield item
+
+    def unchanged(self, path: Path, seconds: float) -> Iterator[Entry | BadRow]:
+        if seconds >= QUIET_SECONDS:
+            yield from self._bad

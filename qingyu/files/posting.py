@@ -1,0 +1,46 @@
+"""Putting posts on the posts topic."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Iterator
+
+from qingyu.files.batches import batches
+from sentiment.posts.decoding import encode_post
+from sentiment.posts.entries import Entry
+from sentiment.posts.limits import too_large
+from sentiment.posts.post import MAX_POST_BYTES
+from sentiment.posts.row import BadRow
+from stream.cluster import Cluster, Topics
+from stream.records import Outgoing
+from stream.sender import Sender
+from stream.topics import create_topics
+
+Encoded = tuple[bytes, bytes]
+"""A post's key and value."""
+
+_BATCH_POSTS = 2000
+
+
+def encoded(entries: Iterable[Entry], refuse: Callable[[BadRow], None]) -> Iterator[Encoded]:
+    for entry in entries:
+        value = encode_post(entry.post)
+        if len(value) > MAX_POST_BYTES:
+            refuse(BadRow(entry.row, too_large(len(value)).rejected.reason))
+        else:
+            yield entry.post.key, value
+
+
+class Posting:
+    def __init__(self, cluster: Cluster, topics: Topics) -> None:
+        self._cluster, self._topics = cluster, topics
+        self.topic = cluster.topic("posts")
+        self.began = False
+        self.confirmed = 0
+
+    async def send(self, posts: Iterable[Encoded]) -> None:
+        """Return once Kafka has confirmed them all. `posts` may block."""
+        await create_topics(self._cluster, self._topics)
+        async with Sender(self._cluster) as sender:
+            self.began, ready = True, batches(posts, _BATCH_POSTS)
+            while (batch := await asyncio.to_thread(next, ready, None)) is not None:
+                await sender.deliver([Outgoing(self.topic, key, value) for key, value in batch])
+                self.confirmed += len(batch)

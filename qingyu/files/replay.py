@@ -1,0 +1,66 @@
+"""Reading dead letters again, with today's settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+from sentiment.posts.decoding import PostDecoder
+from sentiment.posts.post import Post, Rejected
+from sentiment.posts.reading import Origin, Reading
+from stream.dead_letter import DeadLetter
+
+
+@dataclass
+class _Group:
+    letters: int = 0
+    replayable: int = 0
+    last: dict[str, str] = field(default_factory=dict)
+
+
+class Replay:
+    """Sums up dead letters by topic and code, and finds the posts that can be read now."""
+
+    def __init__(self, reading: Reading, origins: Mapping[str, Origin]) -> None:
+        self._decoders = {topic: PostDecoder(reading, origin) for topic, origin in origins.items()}
+        self._groups: dict[tuple[str, str], _Group] = {}
+        self._seen: set[tuple[str, str, str]] = set()
+        self._found: set[bytes] = set()
+
+    def add(self, letter: DeadLetter) -> list[Post]:
+        """Return the letter's posts that no earlier letter gave."""
+        if (identity := (letter.position, letter.received_at, letter.code)) in self._seen:
+            return []  # Delivery is at least once.
+        self._seen.add(identity)
+        decoder = None if letter.truncated else self._decoders.get(letter.topic)
+        items = decoder.decode(letter.value, letter.position) if decoder else []
+        posts = [item for item in items if isinstance(item, Post)]
+        if Rejected(letter.code, letter.reason) in items:
+            posts = []  # Nothing is mended, and an envelope's other posts were scored when it came.
+        group = self._groups.setdefault((letter.topic, letter.code), _Group())
+        group.letters += 1
+        group.replayable += bool(posts)
+        group.last = {
+            "last_at": letter.received_at,
+            "position": letter.position,
+            "reason": letter.reason,
+        }
+        new = {post.key: post for post in posts if post.key not in self._found}
+        self._found.update(new)
+        return [_dated(post, letter) for post in new.values()]
+
+    def summary(self) -> list[dict[str, Any]]:
+        ranked = sorted(self._groups.items(), key=lambda pair: -pair[1].letters)
+        return [
+            {"code": code, "topic": topic, "count": each.letters, "replayable": each.replayable}
+            | each.last
+            for (topic, code), each in ranked
+        ]
+
+
+def _dated(post: Post, letter: DeadLetter) -> Post:
+    """A post that would count at its arrival keeps the first, or each replay would look new."""
+    arrival = datetime.fromisoformat(letter.received_at).timestamp()
+    if post.created_at is not None and post.created_at <= arrival:
+        return post
+    return replace(post, created_at=arrival, date_only=False)

@@ -1,0 +1,74 @@
+import pytest
+
+from sentiment.posts.cleaning import clean
+from sentiment.posts.wording import hashtags, own_words
+
+
+@pytest.mark.parametrize(
+    ("written", "seen"),
+    [
+        ('<span class="icon"><img alt=[怒] src="//i.example/a.png" /></span>漏水', "[怒]漏水"),
+        ("<img data-alt='x' alt='[doge]'>行<img alt=[泪]/>", "[doge]行[泪]"),
+        ("<p>一<br/>二</p>", "一\n二"),
+        ("<a  href=/n/某人 title='a>b'>@某人</a> 看", "@某人 看"),
+        ("<script>x()</script>好<!-- 注 -->", "好"),
+        ("&lt;b&gt;&amp;lt;&#x597d;&nbsp;吧", "<b>&lt;好 吧"),
+        ("漏\u200b水\ue627\u200d\ufeff", "漏水"),
+        ('太长了 ...<a href="/1">全文</a>', "太长了"),
+        ("太长了…展开全文c", "太长了"),
+        ("太长了 收起全文d", "太长了"),
+        ("#云杉[话题]# 好", "#云杉# 好"),
+    ],
+)
+def test_markup_and_markers_go(written, seen):
+    assert clean(written) == seen
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "价格<100 但是>80",
+        "a<b 而且 c>d",
+        "<差评>",
+        "<iPhone 17>",
+        ">_<",
+        "?a&copy=1",
+        "请读全文",
+        "🤦‍♀️",
+    ],
+)
+def test_what_people_type_stays(text):
+    assert clean(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "repost"),
+    [
+        ("不错//@甲:太差", "不错", True),
+        ("不错\n//\n@甲\n:太差", "不错", True),
+        ("//@甲://@乙：太差//@丙:好", "太差", True),
+        ("转发微博 //@甲:太差", "太差", True),
+        ("@朋友 //@甲:太差", "太差", True),
+        ("@云杉客服你们太差了//@甲:好", "@云杉客服你们太差了", True),
+        ("[怒]//@甲:好", "[怒]", True),
+        ("回复@甲:我也是//@甲:太差", "我也是", True),
+        ("回复@甲:我也是", "我也是", False),
+        ("转发微博", "", True),
+        ("看 https://a.example/@lin", "看 https://a.example/@lin", False),
+    ],
+)
+def test_the_authors_own_words_are_found(text, words, repost):
+    assert own_words(text) == (words, repost)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("#云杉#漏水#云杉# #Air 2发布#", ("#云杉#", "#Air 2发布#")),
+        ("好用 #云杉 #开箱", ("#云杉#", "#开箱#")),
+        ("学C#和F#，排第 #1 https://a.example/p#top", ()),
+        ("https://t.example/A#云杉#", ("#云杉#",)),
+    ],
+)
+def test_hashtags_are_found_closed_or_not(text, found):
+    assert hashtags(text) == found

@@ -1,0 +1,108 @@
+import orjson
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sentiment.posts.decoding import PostDecoder, encode_post
+from sentiment.posts.post import MAX_POST_BYTES, Post, Rejected, Skipped
+from sentiment.posts.reading import Origin, Reading
+
+DECODER = PostDecoder(Reading(), Origin())
+
+
+def one(record, position="t:0:0"):
+    value = record if record is None or isinstance(record, bytes) else orjson.dumps(record)
+    (item,) = DECODER.decode(value, position)
+    return item
+
+
+@pytest.mark.parametrize(
+    ("record", "code"),
+    [
+        (None, "tombstone"),
+        (b"", "bad_json"),
+        ("秘密".encode(), "bad_json"),
+        ('{"text": "秘密"}'.encode("gb18030"), "not_utf8"),
+        (b'{"id": ' + b"9" * 5000 + b"}", "bad_json"),
+        ("秘密", "not_an_object"),
+        ([1, 2, 3], "not_an_object"),
+        ({"words": "秘密"}, "no_text"),
+        ({"text": " \u200b<br>"}, "no_text"),
+        ({"text": ["秘密"]}, "bad_field"),
+        ({"text": "秘密", "id": True}, "bad_field"),
+        ({"text": "秘密", "author": "a" * 257}, "bad_field"),
+        ({"text": "秘密", "id": "5.29E+15"}, "rounded_id"),
+        ({"text": "秘密", "id": "5,29E+15"}, "rounded_id"),
+        ({"text": "秘密", "id": 5.29e15}, "rounded_id"),
+        ({"text": "秘密", "created_at": "秘密"}, "bad_time"),
+        ({"text": "秘密", "subjects": [str(n) for n in range(101)]}, "too_many_subjects"),
+        ({"text": "秘密" * MAX_POST_BYTES}, "too_large"),
+        (b'{"text": "a", "x": ' + b"[" * 100 + b"]" * 100 + b"}", "too_deep"),
+        (b"[" * 100_000, "too_deep"),
+    ],
+    ids=lambda value: ascii(value)[:40],
+)
+def test_what_is_not_a_post_says_why_without_its_text(record, code):
+    item = one(record)
+    assert item.code == code
+    assert "秘密" not in repr(item)
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [(2**64 - 1, "18446744073709551615"), (0, "0"), (12.0, "12"), ("1e15", "1e15"), ("7\t", "7")],
+)
+def test_an_id_stays_exact(written, read):
+    assert one({"id": written, "text": "好"}).id == read
+
+
+def test_half_an_emoji_a_nan_and_a_byte_order_mark_lose_no_post():
+    post = one(b'\xef\xbb\xbf{"text": "\\u597d\\ud83d", "author": NaN}')
+    assert (post.text, post.author) == ("好", None)
+
+
+def test_a_post_without_id_is_known_by_author_and_time_or_else_by_position():
+    signed = {"text": "退钱", "author": "lin", "created_at": "2026-05-10 12:00"}
+    assert one(signed, "t:0:1").id == one(signed, "t:0:2").id != one(signed | {"author": "wu"}).id
+    bare = {"text": "退钱", "author": "lin"}
+    assert one(bare, "t:0:1").id == one(bare, "t:0:1").id != one(bare, "t:0:2").id
+
+
+def test_a_title_is_scored_unless_it_repeats_the_text():
+    assert one({"title": "避雷", "text": "漏水"}).opinion == "避雷\n漏水"
+    assert one({"title": "第二天就…", "text": "第二天就漏水"}).full_text == "第二天就漏水"
+
+
+@pytest.mark.parametrize(
+    "unit",
+    ["a", "#", "<", "//@", "&", "@", "[", ".", " #a", "<a ", "<a b='", "<!--", "<style", "://"],
+)
+def test_a_long_post_of_one_repeated_mark_is_read(unit):
+    """A pattern that backtracks would take minutes over these."""
+    post = one({"text": "差" + unit * (100_000 // len(unit))})
+    assert post.text.startswith("差" + unit)
+    assert len(post.hashtags) <= 50
+
+
+PIECES = ["好", "a", "#", "@", "//@甲:", "<b>", "&amp;", "lt;", "\u200b", "\n", " ", "...全文", "-"]
+TEXTS = st.lists(st.sampled_from([*PIECES, "转发微博", "回复@乙:"]), max_size=8).map("".join)
+TIMES = st.integers(10**12, 2 * 10**12) | st.floats(1e9, 2e9) | st.dates().map(str) | st.none()
+KEYS = "id text title created_at subjects idstr note_id did kind commit source retweet scores"
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats() | TEXTS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.just("text"), inner),
+    max_leaves=5,
+)
+
+
+@given(st.binary() | st.dictionaries(st.sampled_from(KEYS.split()), VALUES).map(orjson.dumps))
+def test_any_bytes_give_exactly_one_outcome(value):
+    assert isinstance(one(value), Post | Rejected | Skipped)
+
+
+@given(TEXTS, TEXTS, TEXTS, TIMES, TEXTS)
+def test_an_encoded_post_decodes_to_itself_in_any_zone(text, title, original, time, subjects):
+    fields = {"title": title, "original": original, "created_at": time, "subjects": subjects}
+    if isinstance(post := one({"text": text, **fields}), Post):
+        elsewhere = PostDecoder(Reading(timezone="America/Lima"), Origin())
+        assert elsewhere.decode(encode_post(post), "other") == [post]
