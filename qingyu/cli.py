@@ -1,22 +1,83 @@
 """The command line: which commands there are, and how their errors end the process."""
 
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
+from qingyu.commands import (
+    backtest,
+    dead_letters,
+    demo,
+    doctor,
+    evaluate,
+    notify,
+    rules,
+    run,
+    score,
+    send,
+    silence,
+    tail,
+    train,
+    up,
+)
+from qingyu.output import say
 from sentiment.errors import UserError
 
-app = typer.Typer(
-    help="qingyu (晴雨): watch Chinese public opinion as it happens.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+_COMMANDS = {
+    "Run": (demo.demo, up.up, run.run, doctor.doctor),
+    "Posts": (send.send, tail.tail, score.score, dead_letters.dead_letters),
+    "Alerts": (backtest.backtest, silence.silence),
+    "Models": (train.train, evaluate.evaluate, evaluate.compare),
+}
+_GROUPS = {
+    "Alerts": {"rules": rules.rules, "notify": notify.app},
+}
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_qingyu)
+    for panel, commands in _COMMANDS.items():
+        for command in commands:
+            app.command(rich_help_panel=panel)(command)
+    for panel, groups in _GROUPS.items():
+        for name, group in groups.items():
+            app.add_typer(group, name=name, rich_help_panel=panel)
+    return app
 
 
 def main() -> None:
     try:
-        app()
+        build_app()(prog_name="qingyu")
     except UserError as error:
-        print(f"qingyu: {error}", file=sys.stderr)
+        say(f"qingyu: {error}")
         sys.exit(1)
+    except Exception as error:
+        from redis import RedisError
+
+        from qingyu.connections import redis_trouble
+
+        if not isinstance(error, RedisError):
+            raise
+        say(f"qingyu: {redis_trouble(error)}")
+        sys.exit(1)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(version("qingyu"))
+        raise typer.Exit
+
+
+def _qingyu(
+    context: typer.Context,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """qingyu (晴雨): watch Chinese public opinion as it happens."""
+    from qingyu.logs import configure_logs
+
+    configure_logs(is_service=context.invoked_subcommand == "run")

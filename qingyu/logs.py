@@ -6,8 +6,8 @@ import sys
 import structlog
 
 
-def configure_logs(level: int = logging.INFO) -> None:
-    """Set up our logs at `level`, and our libraries' for warnings and worse."""
+def configure_logs(*, is_service: bool) -> None:
+    """A service also logs its libraries' warnings; a command says what went wrong by itself."""
     shared: list[structlog.typing.Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
@@ -21,11 +21,12 @@ def configure_logs(level: int = logging.INFO) -> None:
     )
     structlog.configure(
         processors=[*shared, renderer],
-        wrapper_class=structlog.make_filtering_bound_logger(level),
+        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
     )
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=shared)
     )
-    logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
+    level = logging.WARNING if is_service else logging.CRITICAL
+    logging.basicConfig(handlers=[handler], level=level, force=True)

@@ -11,7 +11,13 @@ from sentiment.inference.predictor import Predictor, load_predictor
 log = structlog.get_logger()
 
 
-def read_bundle_file(name_or_path: str) -> bytes:
+def read_bundle_file(name_or_path: str, settings: Settings | None = None) -> bytes:
+    """`starter` is the shipped bundle and, given the settings, `live` is the registry's."""
+    if settings and name_or_path == "live":
+        from model_store.registry import Registry
+        from qingyu.connections import connect_redis
+
+        return Registry(connect_redis(settings.redis_url), settings.prefix).pull()
     try:
         return (STARTER if name_or_path == "starter" else Path(name_or_path)).read_bytes()
     except OSError as error:
@@ -22,7 +28,7 @@ def read_bundle_file(name_or_path: str) -> bytes:
 
 
 def open_model(name_or_path: str, settings: Settings) -> Predictor:
-    bundle = unpack_bundle(read_bundle_file(name_or_path), name_or_path)
+    bundle = unpack_bundle(read_bundle_file(name_or_path, settings), name_or_path)
     predictor = load_predictor(bundle, settings.inference, bundle.manifest.name)
     log.info("model_loaded", model=predictor.name, engine=predictor.engine.description)
     return predictor

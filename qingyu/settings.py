@@ -1,6 +1,7 @@
 """The settings of every package, read once from qingyu.toml and QINGYU_* variables."""
 
 import difflib
+import hashlib
 import os
 import re
 import tomllib
@@ -16,15 +17,17 @@ from pydantic_settings import (
 
 from alerts.channels.settings import Notifying
 from alerts.detection.settings import Detection
+from model_store.settings import Models
 from sentiment.errors import UserError
 from sentiment.inference.settings import Inference
 from sentiment.posts.reading import Reading
+from sentiment.section import Section
+from sentiment.training.settings import Training
 from stream.batching import Batching
 from stream.cluster import Cluster, Topics
+from workers.inputs import Input
 
 CONFIG_VARIABLE = "QINGYU_CONFIG"
-LOCAL_KAFKA_PORT = 19092
-LOCAL_REDIS_PORT = 16379
 
 # Kubernetes gives every pod such variables for each Service whose name starts with qingyu.
 _SERVICE_LINK = re.compile(r"(_SERVICE_(HOST|PORT\w*)|_PORT(_\d+_(TCP|UDP|SCTP)\w*)?)$")
@@ -32,6 +35,13 @@ _SERVICE_LINK = re.compile(r"(_SERVICE_(HOST|PORT\w*)|_PORT(_\d+_(TCP|UDP|SCTP)\
 
 class BadSettings(UserError):
     pass
+
+
+class Local(Section):
+    """The servers that `qingyu up` starts where none is configured."""
+
+    kafka_port: int = Field(19092, ge=1, le=65535)
+    redis_port: int = Field(16379, ge=1, le=65535)
 
 
 class Settings(BaseSettings):
@@ -48,16 +58,20 @@ class Settings(BaseSettings):
     redis: SecretStr | None = None
     prefix: str = Field("qingyu", pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")
     home: Path = Path("~/.local/share/qingyu")
-    """Holds the data of local services and each scorer's copy of the live model."""
+    """Holds the data of local services and each scorer's copy of the live model and rules."""
     host: str = "127.0.0.1"
     """Where roles serve health and metrics."""
 
+    local: Local = Local()
     reading: Reading = Reading()
+    inputs: tuple[Input, ...] = ()
     inference: Inference = Inference()
+    models: Models = Models()
     batching: Batching = Batching()
     topics: Topics = Topics()
     detector: Detection = Detection()
     notify: Notifying = Notifying()
+    training: Training = Training()
 
     @field_validator("redis")
     @classmethod
@@ -80,14 +94,22 @@ class Settings(BaseSettings):
     @property
     def cluster(self) -> Cluster:
         """The configured Kafka, else the one that `qingyu up` starts."""
-        return Cluster(servers=self.kafka or f"127.0.0.1:{LOCAL_KAFKA_PORT}", prefix=self.prefix)
+        return Cluster(
+            servers=self.kafka or f"127.0.0.1:{self.local.kafka_port}", prefix=self.prefix
+        )
+
+    @property
+    def cache(self) -> Path:
+        """The folder of this deployment's copies of its live model and rules."""
+        deployment = hashlib.sha256(self.cluster.servers.encode()).hexdigest()[:8]
+        return self.home.expanduser() / "cache" / f"{self.prefix}-{deployment}"
 
     @property
     def redis_url(self) -> str:
         """The configured Redis, else the one that `qingyu up` starts. It may hold a password."""
         if self.redis:
             return self.redis.get_secret_value()
-        return f"redis://127.0.0.1:{LOCAL_REDIS_PORT}/0"
+        return f"redis://127.0.0.1:{self.local.redis_port}/0"
 
 
 def load_settings() -> Settings:

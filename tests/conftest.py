@@ -1,7 +1,11 @@
 """Real services for the tests, and a clean environment for each."""
 
+import asyncio
+import csv
 import os
 import uuid
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -10,9 +14,13 @@ from hypothesis import settings
 from qingyu.local.kafka_server import LocalKafka, kafka_jars
 from qingyu.local.programs import ServiceUnavailable, free_port
 from qingyu.local.redis_server import LocalRedis
-from stream.cluster import Cluster
+from sentiment.bundle import STARTER, pack_bundle, unpack_bundle
+from stream.cluster import Cluster, Topics
+from stream.topics import create_topics
+from tests.stack import Stack
 
-CACHE = Path(__file__).parent.parent / ".cache"
+ROOT = Path(__file__).parent.parent
+CACHE = ROOT / ".cache"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -68,3 +76,59 @@ def prefix():
 @pytest.fixture
 def cluster(kafka, prefix):
     return Cluster(servers=kafka.servers, prefix=prefix)
+
+
+@pytest.fixture
+def stack(cluster, redis_server, tmp_path):
+    """Our topics on real Kafka, and no role yet."""
+    asyncio.run(create_topics(cluster, Topics(partitions=4)))
+    stack = Stack(cluster.servers, redis_server.url, cluster.prefix, tmp_path)
+    yield stack
+    stack.close()
+
+
+@pytest.fixture(scope="session")
+def torch(unavailable):
+    if not (find_spec("torch") and find_spec("onnx")):
+        unavailable("torch or onnx is not installed; the `train` extra brings them.")
+    import torch
+
+    return torch
+
+
+@pytest.fixture(scope="session")
+def labelled_rows():
+    """The project's own model-labelled posts, each a dict with `label` and `text`."""
+    with (ROOT / "starter" / "model_labelled.tsv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+@pytest.fixture(scope="session")
+def tiny_bundles(torch, labelled_rows, tmp_path_factory):
+    """The paths of two small models, trained on different posts."""
+    from sentiment.networks.sizes import Sizes
+    from sentiment.training.examples import Example, partition
+    from sentiment.training.settings import Training
+    from sentiment.training.trainer import train_bundle
+
+    sizes = Sizes(embedding=24, filters=16, lstm_hidden=8, lstm_layers=1, head_hidden=32)
+    training = Training(network=sizes, epochs=5, learning_rate=0.01)
+    paths = [tmp_path_factory.mktemp("bundle") / f"tiny-{number}.qingyu" for number in (1, 2)]
+    for start, path in enumerate(paths):
+        examples = [Example(row["text"], row["label"]) for row in labelled_rows[start::2]]
+        parts = partition(examples, [], seed=1)
+        bundle = train_bundle(parts, training, path.stem, "cpu", lambda batches, _: batches)
+        path.write_bytes(pack_bundle(bundle))
+    return paths
+
+
+@pytest.fixture(scope="session")
+def contrary_bundle(tmp_path_factory):
+    """The starter with negative and positive exchanged, so that an event betrays its model."""
+    starter = unpack_bundle(STARTER.read_bytes(), "starter")
+    changes = {"name": "contrary", "labels": starter.manifest.labels[::-1]}
+    path = tmp_path_factory.mktemp("bundle") / "contrary.qingyu"
+    path.write_bytes(
+        pack_bundle(replace(starter, manifest=starter.manifest.model_copy(update=changes)))
+    )
+    return path

@@ -62,14 +62,16 @@ class LocalKafka(Server):
     def servers(self) -> str:
         return f"127.0.0.1:{self.port}"
 
-    def start(self) -> None:
+    def start(self) -> subprocess.Popen[bytes]:
         java = [find_program("java"), "-Xmx512m", "-XX:TieredStopAtLevel=1", "-Dlog4j2.level=WARN"]
         java += ["-cp", f"{self._jars.absolute()}/*"]
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / "server.properties").write_text(self._properties())
         if not (self.folder / "data" / "meta.properties").exists():
             self._format(java)
-        self._launch([*java, "kafka.Kafka", "server.properties"], lambda: is_listening(self.port))
+        return self._launch(
+            [*java, "kafka.Kafka", "server.properties"], lambda: is_listening(self.port)
+        )
 
     def _format(self, java: list[str]) -> None:
         cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")

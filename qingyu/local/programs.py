@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -39,7 +40,7 @@ def is_listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-class Server:
+class Server(ABC):
     """A program that serves on a loopback port and keeps its data and log in one folder."""
 
     name: str
@@ -49,19 +50,21 @@ class Server:
         self.port = port
         self.process: subprocess.Popen[bytes] | None = None
 
-    def start(self) -> None:
+    @abstractmethod
+    def start(self) -> subprocess.Popen[bytes]:
         """Return once it answers. A stopped server can be started again, with its data."""
-        raise NotImplementedError
 
     def stop(self) -> None:
         if self.process:
             end(self.process)
 
-    def _launch(self, command: Sequence[str], is_ready: Callable[[], bool]) -> None:
+    def _launch(
+        self, command: Sequence[str], is_ready: Callable[[], bool]
+    ) -> subprocess.Popen[bytes]:
         if is_listening(self.port):
             raise ServiceUnavailable(
                 f"Port {self.port}, meant for the local {self.name}, is taken. Stop what holds it "
-                f"(another `qingyu up`?), or set QINGYU_{self.name.upper()} to use that server."
+                f"(another `qingyu up`?), or set local.{self.name.lower()}_port to another."
             )
         log = self.folder / "server.log"
         with log.open("wb") as out:
@@ -75,9 +78,10 @@ class Server:
                 self.stop()
                 raise ServiceUnavailable(f"The local {self.name} did not start. See {log}.")
             time.sleep(0.1)
+        return self.process
 
 
-def end(*processes: "subprocess.Popen[bytes]", grace_seconds: float = 30) -> None:
+def end(*processes: subprocess.Popen[bytes], grace_seconds: float = 30) -> None:
     """Ask the processes to stop, and kill those that have not within the grace period."""
     for process in processes:
         process.terminate()

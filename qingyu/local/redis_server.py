@@ -1,5 +1,7 @@
 """A real Redis on this machine."""
 
+import subprocess
+
 import redis
 
 from qingyu.local.programs import Server, find_program, is_listening
@@ -12,11 +14,11 @@ class LocalRedis(Server):
     def url(self) -> str:
         return f"redis://127.0.0.1:{self.port}/0"
 
-    def start(self) -> None:
+    def start(self) -> subprocess.Popen[bytes]:
         program = find_program("redis-server")
         self.folder.mkdir(parents=True, exist_ok=True)
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--appendonly", "yes"]
-        self._launch([program, *options, "--save", ""], self._has_loaded)
+        return self._launch([program, *options, "--save", ""], self._has_loaded)
 
     def _has_loaded(self) -> bool:
         if not is_listening(self.port):

@@ -50,6 +50,11 @@ class Predictor:
         posts = [self._vocabulary.ids(self._tokenizer.words(text)) for text in texts]
         return probabilities(self.engine, posts)
 
+    def unknown_words(self, text: str) -> tuple[int, list[str]]:
+        """Return how many words the text has, and those that the model has no vector for."""
+        words = self._tokenizer.words(text)
+        return len(words), [word for word in words if word not in self._vocabulary]
+
 
 def load_predictor(bundle: Bundle, settings: Inference, name: str) -> Predictor:
     """Return a warm predictor that has reproduced the bundle's probes, or raise BadBundle."""

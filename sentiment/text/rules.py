@@ -13,7 +13,19 @@ SLANG = (
     *("yyds", "awsl", "xswl", "u1s1", "绝绝子", "无语子", "大无语", "破防", "避雷", "踩雷", "种草"),
     *("拔草", "翻车", "塌房", "下头", "真香", "拉胯", "摆烂", "躺平", "内卷", "背刺", "吃灰"),
     *("割韭菜", "智商税", "天花板", "大冤种", "蚌埠住了", "绷不住", "爱了爱了", "一生黑", "路转粉"),
-    *("粉转黑", "粉转路", "闭眼入", "闭眼冲", "杀熟", "闪退", "断连", "续航", "降噪", "好评", "差评"),
+    *(
+        "粉转黑",
+        "粉转路",
+        "闭眼入",
+        "闭眼冲",
+        "杀熟",
+        "闪退",
+        "断连",
+        "续航",
+        "降噪",
+        "好评",
+        "差评",
+    ),
     *("给力", "坑爹", "点赞", "吐槽", "回购", "客服", "退款", "售后", "性价比"),
 )
 BRANDS = (
@@ -29,7 +41,7 @@ class TextRules(Section):
     min_count: int = Field(3, ge=1)
     """A word in fewer training posts than this is unknown."""
     max_words: int = Field(60_000, ge=1)
-    dictionary: tuple[str, ...] = (*SLANG, *BRANDS)
-    """Words that are never cut."""
+    dictionary: tuple[str, ...] = ()
+    """Words that are never cut. Training adds SLANG and BRANDS to the user's own."""
     script: Literal["han", "latin"] = "han"
     """What the training posts were written in."""

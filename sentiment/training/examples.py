@@ -33,10 +33,10 @@ def partition(examples: Iterable[Example], dev: Sequence[Example], seed: int) ->
             seen.add(essence)
             distinct.append(example)
     counts = Counter(example.label for example in distinct)
-    if len(counts) < 2 or min(counts.values()) < MIN_PER_CLASS:
+    if sum(count >= MIN_PER_CLASS for count in counts.values()) < 2:
         found = ", ".join(f"{count} {label}" for label, count in counts.items()) or "none"
         raise UserError(
-            f"Training needs two or three classes with at least {MIN_PER_CLASS} distinct posts "
+            f"Training needs at least two classes with {MIN_PER_CLASS} or more distinct posts "
             f"each, and found {found}. Add labelled posts."
         )
     if unseen := {example.label for example in dev} - set(counts):
@@ -47,7 +47,7 @@ def partition(examples: Iterable[Example], dev: Sequence[Example], seed: int) ->
     parts = Parts([], [], [])
     for label in LABELS:
         members = [example for example in distinct if example.label == label]
-        tenth = max(1, len(members) // 10)
+        tenth = max(1, len(members) // 10) if len(members) >= MIN_PER_CLASS else 0
         parts.dev.extend(members[:tenth])
         parts.test.extend(members[tenth : 2 * tenth])
         parts.train.extend(members[2 * tenth :])

@@ -16,6 +16,7 @@ from sentiment.labels import Label
 from sentiment.networks.dual import Dual
 from sentiment.text.vocabulary import Vocabulary
 from sentiment.training.metrics import measure
+from sentiment.training.rehearsal import Rehearsal
 from sentiment.training.settings import Training
 from sentiment.training.spelled import SpelledDual
 
@@ -23,6 +24,8 @@ Track = Callable[[Sequence[list[int]], str], Iterable[list[int]]]
 """Wraps an epoch's batches in a progress display with the given title."""
 
 _AVERAGE_EVERY_STEPS = 4
+_POSTS_TO_CALIBRATE = 200
+_FEWEST_STEPS = 20
 
 log = structlog.get_logger()
 
@@ -40,11 +43,16 @@ def fit(
     settings: Training,
     device: str,
     track: Track,
+    parent: Dual | None = None,
 ) -> Dual:
     """Return the network of the epoch with the best dev macro-F1, calibrated on `dev`."""
     torch.manual_seed(settings.seed)
     shuffler = random.Random(settings.seed)
-    model = SpelledDual(vocabulary, len(labels), settings).to(device)
+    model = SpelledDual(vocabulary, len(labels), settings)
+    if parent:
+        model.start_from(parent)
+    model.to(device)
+    rehearsal = parent and Rehearsal(parent, device)
     optimizer = torch.optim.AdamW(
         model.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
     )
@@ -52,7 +60,7 @@ def fit(
     memory = max(1, len(train.posts) / settings.batch_posts / _AVERAGE_EVERY_STEPS / 2)
     average = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / memory))  # type: ignore[no-untyped-call]
     # The square root lifts a rare class without letting it win every doubt.
-    weights = torch.bincount(torch.tensor(train.classes)).rsqrt()
+    weights = torch.bincount(torch.tensor(train.classes), minlength=len(labels)).clamp(1).rsqrt()
     criterion = nn.CrossEntropyLoss(weight=weights.to(device))
 
     best_result, best_epoch = (-1.0, 0.0), 0
@@ -63,6 +71,8 @@ def fit(
             ids, lengths, classes = (torch.as_tensor(array, device=device) for array in arrays)
             optimizer.zero_grad()
             criterion(model(ids, lengths), classes).backward()
+            if rehearsal:
+                rehearsal.loss(model).backward()  # type: ignore[no-untyped-call]
             nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimizer.step()
             if step % _AVERAGE_EVERY_STEPS == 0 or step == len(batches):
@@ -78,11 +88,14 @@ def fit(
             best, best_scores, best_result, best_epoch = network, scores, result, epoch
         elif epoch - best_epoch >= settings.patience:
             break
+    if len(dev.posts) < _POSTS_TO_CALIBRATE:
+        return best.cpu()
     return _calibrated(best.cpu(), best_scores, dev.classes)
 
 
 def _batches(posts: Sequence[list[int]], size: int, shuffler: random.Random) -> list[list[int]]:
     """Batch posts of similar length, as padding costs as much as words do."""
+    size = max(2, min(size, len(posts) // _FEWEST_STEPS))  # A small set needs steps too.
     order = sorted(range(len(posts)), key=lambda i: len(posts[i]) * shuffler.uniform(0.9, 1.1))
     batches = [order[start : start + size] for start in range(0, len(order), size)]
     shuffler.shuffle(batches)

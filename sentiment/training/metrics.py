@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from statistics import fmean
+from statistics import NormalDist, fmean
 
 from sentiment.labels import LABELS, Label
 
@@ -19,3 +19,13 @@ def measure(truths: Sequence[Label], answers: Sequence[Label | None]) -> dict[st
         figures[f"{label}_recall"] = right[label] / true[label]
         figures[f"{label}_f1"] = f1[label]
     return {name: round(figure, 4) for name, figure in figures.items()}
+
+
+def chance_of_difference(gained: int, lost: int) -> float:
+    """McNemar's test: how often two equally good models would differ by this much or more.
+
+    `gained` and `lost` count the posts that only one, or only the other, gets right.
+    """
+    if gained == lost:
+        return 1.0
+    return 2 * NormalDist().cdf(-(abs(gained - lost) - 1) / (gained + lost) ** 0.5)

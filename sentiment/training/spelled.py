@@ -34,23 +34,32 @@ class SpelledDual(nn.Module):
             table[PADDING] = 0
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
-        return self.network.classify(self.dropout(self._vectors(ids)), lengths)
+        vectors = self._vectors(ids, self.word_dropout if self.training else 0)
+        return self.network.classify(self.dropout(vectors), lengths)
+
+    @torch.no_grad()
+    def start_from(self, parent: Dual) -> None:
+        """Take over the parent's weights. Words added after its last start as their spelling."""
+        table, known = self.network.embedding.weight, parent.embedding.weight
+        self.network.load_state_dict({**parent.state_dict(), "embedding.weight": table})
+        table[: len(known)] = known
+        spelled = self.plain().embedding.weight[: len(known)] - known
+        table[: len(known)] -= spelled
 
     @torch.no_grad()
     def plain(self) -> Dual:
         """Return the network with the sums written into its table."""
         network = copy.deepcopy(self.network).eval()
         every_word = torch.arange(len(self.spellings), device=self.spellings.device)
-        network.embedding.weight.copy_(self.eval()._vectors(every_word))
+        network.embedding.weight.copy_(self._vectors(every_word, word_dropout=0))
         return network
 
-    def _vectors(self, ids: Tensor) -> Tensor:
+    def _vectors(self, ids: Tensor, word_dropout: float) -> Tensor:
         characters = self.spellings[ids]  # (..., characters)
         counts = (characters != PADDING).sum(dim=-1, keepdim=True)
         ids = ids[..., None]
-        if self.training:
-            dropped = (torch.rand(ids.shape, device=ids.device) < self.word_dropout) & (counts > 0)
-            ids = ids.masked_fill(dropped, PADDING)
+        dropped = (torch.rand(ids.shape, device=ids.device) < word_dropout) & (counts > 0)
+        ids = ids.masked_fill(dropped, PADDING)
         shares = counts.clamp(min=1).rsqrt().expand_as(characters)
         vectors = nn.functional.embedding_bag(
             torch.cat([ids, characters], dim=-1).flatten(end_dim=-2),

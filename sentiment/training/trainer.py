@@ -6,13 +6,15 @@ from dataclasses import replace
 from safetensors.torch import save
 
 from sentiment.bundle import Bundle, Manifest
+from sentiment.errors import UserError
 from sentiment.inference.onnx_engine import OnnxEngine
 from sentiment.inference.predictor import Predictor
 from sentiment.inference.torch_engine import TorchEngine, load_network
-from sentiment.labels import LABELS
+from sentiment.labels import LABELS, Label
 from sentiment.networks.dual import Dual
 from sentiment.networks.dual_graph import dual_graph
 from sentiment.text.readability import main_script
+from sentiment.text.rules import BRANDS, SLANG
 from sentiment.text.tokenizer import Tokenizer
 from sentiment.text.vocabulary import Vocabulary
 from sentiment.training.examples import Example, Parts
@@ -32,21 +34,39 @@ PROBES = (
 )
 
 
-def train_bundle(parts: Parts, settings: Training, name: str, device: str, track: Track) -> Bundle:
+def train_bundle(
+    parts: Parts,
+    settings: Training,
+    name: str,
+    device: str,
+    track: Track,
+    parent: Bundle | None = None,
+) -> Bundle:
+    """With a `parent`, fine-tune it: its sizes, classes and text rules stay, and words are added."""
     labels = tuple(label for label in LABELS if any(e.label == label for e in parts.train))
+    dictionary = tuple(dict.fromkeys([*SLANG, *BRANDS, *settings.text.dictionary]))
+    rules = settings.text.model_copy(update={"dictionary": dictionary})
+    settings = settings.model_copy(update={"text": rules})
+    if parent:
+        settings, labels = _inherited(settings, labels, parent.manifest), parent.manifest.labels
     tokenizer = Tokenizer(settings.text)
     words = {text: tokenizer.words(text) for text, _ in (*parts.train, *parts.dev)}
     seen = [words[text] for text, _ in parts.train]
-    rules = settings.text.model_copy(update={"script": main_script(seen)})
+    rules = settings.text
     vocabulary = Vocabulary.count(seen, rules)
+    if parent:
+        merged = dict.fromkeys([*parent.vocabulary, *vocabulary.words])
+        vocabulary = Vocabulary(list(merged), rules.max_tokens)
+    else:
+        rules = rules.model_copy(update={"script": main_script(seen)})
 
     def encoded(examples: Sequence[Example]) -> Encoded:
         posts = [vocabulary.ids(words[text]) for text, _ in examples]
         return Encoded(posts, [labels.index(label) for _, label in examples])
 
-    network = fit(
-        encoded(parts.train), encoded(parts.dev), vocabulary, labels, settings, device, track
-    )
+    train, dev = encoded(parts.train), encoded(parts.dev)
+    start = parent and load_network(parent.weights, settings.network)
+    network = fit(train, dev, vocabulary, labels, settings, device, track, start)
     manifest = Manifest(
         name=name, sizes=settings.network, labels=labels, text=rules, scores={}, probes={}
     )
@@ -59,6 +79,17 @@ def train_bundle(parts: Parts, settings: Training, name: str, device: str, track
             figures = measure([label for _, label in examples], answers)
             scores |= {f"{part}_{figure}": figures[figure] for figure in ("accuracy", "macro_f1")}
     return replace(bundle, manifest=bundle.manifest.model_copy(update={"scores": scores}))
+
+
+def _inherited(settings: Training, labels: Sequence[Label], parent: Manifest) -> Training:
+    if foreign := set(labels) - set(parent.labels):
+        raise UserError(
+            f"Model {parent.name} has no class {min(foreign)}. "
+            "Leave those posts out, or train a new model without --from."
+        )
+    dictionary = tuple(dict.fromkeys([*parent.text.dictionary, *settings.text.dictionary]))
+    text = parent.text.model_copy(update={"dictionary": dictionary})
+    return settings.model_copy(update={"network": parent.sizes, "text": text, "word_dropout": 0})
 
 
 def bundle_of(network: Dual, vocabulary: Sequence[str], manifest: Manifest) -> Bundle:

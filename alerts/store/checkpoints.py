@@ -1,0 +1,61 @@
+"""The detector's state in Redis, saved together with its place in the topic."""
+
+import uuid
+from typing import NamedTuple
+
+from redis import Redis
+
+from sentiment.errors import UserError
+
+FORMAT = 1
+_KEPT_SECONDS = 7 * 24 * 3600  # It holds excerpts of posts.
+
+# A Redis that has lost its data has no owner, and takes the first that saves.
+_SAVE = """
+local owner = redis.call('HGET', KEYS[1], 'owner')
+if owner and owner ~= ARGV[1] then return 0 end
+redis.call('HSET', KEYS[1], 'owner', ARGV[1], 'format', ARGV[2], 'bookmark', ARGV[3],
+           'clock', ARGV[4], 'state', ARGV[5])
+redis.call('EXPIRE', KEYS[1], ARGV[6])
+return 1
+"""
+
+
+class Checkpoint(NamedTuple):
+    bookmark: int
+    clock: bytes
+    state: bytes
+
+
+class Fenced(UserError):
+    pass
+
+
+class Checkpoints:
+    def __init__(self, redis: Redis, prefix: str) -> None:
+        self._redis = redis
+        self._key = f"{prefix}:detector"
+        self._owner = uuid.uuid4().hex
+
+    def claim(self) -> Checkpoint | None:
+        """Shut out every earlier owner, and in the same step return what the last one saved."""
+        step = self._redis.pipeline(transaction=True)
+        step.hset(self._key, "owner", self._owner)
+        step.hmget(self._key, ["format", *Checkpoint._fields])
+        version, bookmark, clock, state = step.execute()[1]
+        if version is None:
+            return None
+        if int(version) > FORMAT:
+            raise UserError(
+                f"The detector's state has format {int(version)}, and this build reads {FORMAT}. "
+                f"Upgrade qingyu, or delete the Redis key {self._key} to rebuild the state."
+            )
+        return Checkpoint(int(bookmark), clock, state)
+
+    def ping(self) -> None:
+        self._redis.ping()
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        arguments = (self._owner, FORMAT, *checkpoint, _KEPT_SECONDS)
+        if not self._redis.eval(_SAVE, 1, self._key, *arguments):
+            raise Fenced("Another detector has taken over. This one stands by once restarted.")

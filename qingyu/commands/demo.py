@@ -1,0 +1,46 @@
+"""`qingyu demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qingyu.commands.file_options import BadRows, Encoding, Shape, Source, Subject, origin_of
+
+
+def demo(
+    file: Annotated[Path | None, typer.Argument(help="Posts to play instead of samples.")] = None,
+    rules: Annotated[
+        Path | None, typer.Option(help="Watch rules, as `qingyu rules export` writes them.")
+    ] = None,
+    source: Source = None,
+    subject: Subject = None,
+    shape: Shape = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Run the service on in-memory Kafka and Redis, and play sample posts or a file."""
+    from itertools import chain, islice
+
+    from qingyu.demo.performance import run_demo
+    from qingyu.demo.story import Story
+    from qingyu.files.posting import encoded
+    from qingyu.replay import in_replay_order
+    from qingyu.rule_files import read_rule_file
+    from qingyu.settings import load_settings
+    from sentiment.posts.entries import EntryReader
+
+    settings, bad = load_settings(), BadRows()
+    watching = list(read_rule_file(rules)) if rules else []
+    if file is None:
+        story = Story()
+        run_demo(story, [*story.rules, *watching], settings.prefix)
+        return
+    reader = EntryReader(settings.reading, origin_of(source, subject, shape))
+    posts = (
+        (arrival, value)
+        for arrival, entry in in_replay_order(bad.sift(reader.read(file, encoding)))
+        for _, value in encoded([entry], bad.report)
+    )
+    first = list(islice(posts, 1))  # Sorting reads the file, so its faults show before any start.
+    run_demo(chain(first, posts), watching, settings.prefix)
+    bad.exit_if_any(reader.skipped)

@@ -1,0 +1,15 @@
+"""`qingyu doctor`."""
+
+import typer
+
+
+def doctor() -> None:
+    """Check the settings, Kafka, Redis, the live model and lag."""
+    from qingyu.checkup import Finding, findings
+    from qingyu.output import show
+    from qingyu.settings import load_settings
+
+    found = list(findings(load_settings()))
+    show((finding._asdict() for finding in found), Finding._fields)
+    if not all(finding.ok for finding in found):
+        raise typer.Exit(1)

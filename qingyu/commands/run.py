@@ -1,0 +1,49 @@
+"""`qingyu run`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class RoleName(StrEnum):
+    scorer = "scorer"
+    detector = "detector"
+    notifier = "notifier"
+
+
+PORTS = {RoleName.scorer: 9101, RoleName.detector: 9102, RoleName.notifier: 9103}
+
+
+def run(
+    role: RoleName,
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, help="For health and metrics; 0 picks a free one."),
+    ] = None,
+    in_memory: Annotated[bool, typer.Option(hidden=True)] = False,
+    tied_to_parent: Annotated[bool, typer.Option(hidden=True)] = False,
+) -> None:
+    """Run one role, as Kubernetes does. It creates missing topics."""
+    from dataclasses import replace
+
+    import structlog
+
+    from qingyu.connections import connect_redis
+    from qingyu.process import run_until_stopped
+    from qingyu.roles import ROLES
+    from qingyu.settings import load_settings
+    from stream.topics import create_topics
+    from workers.health import Health
+
+    settings = load_settings()
+    cluster = replace(settings.cluster, in_memory=in_memory)
+    structlog.contextvars.bind_contextvars(role=role.value)
+
+    async def work() -> None:
+        health = Health()
+        async with health.serving(settings.host, PORTS[role] if port is None else port):
+            await create_topics(cluster, settings.topics)
+            await ROLES[role](settings, cluster, connect_redis(settings.redis_url), health)
+
+    run_until_stopped(work(), tied_to_parent=tied_to_parent)

@@ -1,0 +1,9 @@
+"""`qingyu up`."""
+
+
+def up() -> None:
+    """Run the whole service: on the Kafka and Redis configured, else on real local ones."""
+    from qingyu.local.stack import run_stack
+    from qingyu.settings import load_settings
+
+    run_stack(load_settings())

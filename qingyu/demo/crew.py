@@ -1,0 +1,64 @@
+"""The demo's roles, each a process of its own as in production."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import aiohttp
+from prometheus_client.parser import text_string_to_metric_families
+
+from qingyu.local.programs import end, free_port
+from qingyu.local.supervisor import Process, start_role
+from sentiment.errors import UserError
+
+# No notifier: a replay's alerts must never reach people who are on call.
+ROLES = ("scorer", "detector")
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    role: str
+    port: int
+    process: Process
+    log: Path
+
+    def check(self) -> None:
+        if self.process.poll() is not None:
+            last = self.log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
+            raise UserError(f"The demo's {self.role} stopped: {last}")
+
+    async def metrics(self, http: aiohttp.ClientSession) -> Mapping[str, float]:
+        """Return each metric summed over its labels; all are 0 until the role listens."""
+        totals: dict[str, float] = Counter()  # type: ignore[assignment]
+        try:
+            async with http.get(f"http://127.0.0.1:{self.port}/metrics") as response:
+                text = await response.text()
+        except aiohttp.ClientError:
+            return totals
+        for family in text_string_to_metric_families(text):
+            for sample in family.samples:
+                totals[sample.name] += sample.value
+        return totals
+
+
+@contextmanager
+def running_crew(kafka: str, redis_url: str, home: Path) -> Iterator[dict[str, Member]]:
+    environment = os.environ | {
+        "QINGYU_KAFKA": kafka,
+        "QINGYU_REDIS": redis_url,
+        "QINGYU_HOME": str(home),
+        "QINGYU_HOST": "127.0.0.1",
+    }
+    crew: dict[str, Member] = {}
+    with ExitStack() as running:
+        running.callback(lambda: end(*(each.process for each in crew.values()), grace_seconds=5))
+        for role in ROLES:
+            port, log = free_port(), home / f"{role}.log"
+            options = ("--in-memory", "--port", str(port))
+            errors = running.enter_context(log.open("wb"))
+            process = start_role(role, *options, environment=environment, errors=errors)
+            crew[role] = Member(role, port, process, log)
+        yield crew

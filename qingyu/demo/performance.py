@@ -1,0 +1,112 @@
+"""The demo from start to end."""
+
+import asyncio
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import aiohttp
+
+from alerts.detection.rules import Rule
+from alerts.store.rules import RuleStore
+from qingyu.connections import connect_redis
+from qingyu.demo.crew import Member, running_crew
+from qingyu.demo.player import Player
+from qingyu.demo.story import Story, Timed
+from qingyu.lines import LINES
+from qingyu.local.in_memory import in_memory_kafka, in_memory_redis
+from qingyu.local.supervisor import interrupt_on_termination
+from qingyu.output import say
+from qingyu.replay import closing_clock
+from stream.cluster import Cluster
+from stream.sender import Sender
+
+_POSTS_A_STEP, _STEP_SECONDS = 10, 0.15  # Slow enough for the eye.
+
+
+def run_demo(script: Story | Iterable[Timed], rules: Iterable[Rule], prefix: str) -> None:
+    """On a terminal it runs until Ctrl-C; otherwise it ends once every post has been judged."""
+    interrupt_on_termination()
+    with (
+        suppress(KeyboardInterrupt),
+        tempfile.TemporaryDirectory(prefix="qingyu-demo-") as home,
+        in_memory_kafka(prefix) as cluster,
+        in_memory_redis() as redis_url,
+        running_crew(cluster.servers, redis_url, Path(home)) as crew,
+    ):
+        RuleStore(connect_redis(redis_url), prefix).put(rules)
+        say(
+            "The real workers are starting on stand-ins that keep nothing: librdkafka's "
+            f"in-memory Kafka broker at {cluster.servers}, and fakeredis at {redis_url}."
+        )
+        if isinstance(script, Story):
+            say("Playing five hours of model-written sample posts about invented brands.")
+        asyncio.run(_perform(script, cluster, crew))
+
+
+async def _perform(
+    script: Story | Iterable[Timed], cluster: Cluster, crew: Mapping[str, Member]
+) -> None:
+    async with Sender(cluster) as sender, aiohttp.ClientSession() as http:
+        player = Player(cluster, sender, crew, http)
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                screens = [tasks.create_task(player.show(name)) for name in LINES]
+                await _play(script, player)
+                if sys.stdout.isatty():
+                    say(
+                        f"{_summary(player)}\nStill running; Ctrl-C ends it. Try a post of your "
+                        f'own:\n  echo "用了三天就没声音了" | QINGYU_KAFKA={cluster.servers} qingyu send -'
+                    )
+                    await _go_on(script, player, crew)
+                for screen in screens:
+                    screen.cancel()
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+        finally:
+            say(_summary(player))
+
+
+async def _play(script: Story | Iterable[Timed], player: Player) -> None:
+    if not isinstance(script, Story):
+        if (last := await player.play(script)) is not None:
+            await player.catch_up(closing_clock(last))
+        return
+    now = time.time()
+    history = script.history(now)
+    if sys.stdout.isatty():
+        await player.catch_up(history[0][0])  # Until the workers are up, nothing would be seen.
+        for start in range(0, len(history), _POSTS_A_STEP):
+            await player.play(history[start : start + _POSTS_A_STEP])
+            await asyncio.sleep(_STEP_SECONDS)
+    else:
+        await player.play(history)
+    await player.catch_up(now)
+
+
+async def _go_on(
+    script: Story | Iterable[Timed], player: Player, crew: Mapping[str, Member]
+) -> None:
+    """The sample story goes on in real time. A file's clock stays at its end."""
+    while True:
+        before = time.time()
+        await asyncio.sleep(1)
+        for member in crew.values():
+            member.check()
+        if isinstance(script, Story):
+            now = time.time()
+            await player.play(script.posts("usual", before, now))
+            await player.tick(now)
+
+
+def _summary(player: Player) -> str:
+    labels = ", ".join(f"{count:,} {label}" for label, count in sorted(player.labels.items()))
+    resolved = sum(status == "resolved" for status in player.incidents.values())
+    return (
+        f"Sent {player.sent:,} posts. Events: {player.shown['sentiments']:,} ({labels or 'none'}). "
+        f"Dead letters: {player.shown['dead-letters']:,}. "
+        f"Alerts: {len(player.incidents)} fired, {resolved} resolved."
+    )

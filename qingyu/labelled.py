@@ -1,0 +1,39 @@
+"""Reading files of labelled posts."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from qingyu.commands.file_options import BadRows
+from qingyu.settings import Settings
+from sentiment.errors import UserError
+from sentiment.posts.entries import read_entries
+from sentiment.posts.reading import Origin
+from sentiment.posts.row import BadRow
+from sentiment.training.examples import Example
+
+
+def read_examples(
+    files: Iterable[Path], settings: Settings, encoding: str, bad_rows: BadRows
+) -> Iterator[tuple[Example, str | None]]:
+    """Yield each example with its source. A file with no example at all is an error."""
+    for file in files:
+        found, unlabelled = False, []
+        for item in read_entries(
+            file, settings.reading, Origin(), encoding=encoding, labelled=True
+        ):
+            if isinstance(item, BadRow):
+                bad_rows.report(item, file)
+            elif item.label is None:
+                unlabelled.append(item.row)
+            elif not item.post.opinion:
+                bad_rows.report(BadRow(item.row, "It has a label but no text."), file)
+            else:
+                found = True
+                yield Example(item.post.opinion, item.label), item.post.source
+        if not found:
+            raise UserError(
+                f"{file} has no post with both a text and a label. "
+                "Name the columns text and label, or 内容 and 标签."
+            )
+        for row in unlabelled:
+            bad_rows.report(BadRow(row, "It has no label."), file)

@@ -1,0 +1,68 @@
+"""Events, alerts and dead letters as they come: a line each on a terminal, else JSON Lines."""
+
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import orjson
+from rich.console import Console
+from rich.text import Text
+
+from qingyu.output import plain, say
+from stream.records import Record
+
+_COLOURS = {"negative": "red", "neutral": "default", "positive": "green"}
+
+
+def event_line(event: dict[str, Any]) -> Text:
+    label = event["label"]
+    verdict = f"{label:8} {event['scores'][label]:.2f}" if label else f"{'unscored':13}"
+    return Text.assemble(
+        (f"{event['received_at']}  ", "dim"),
+        (verdict, _COLOURS.get(label, "dim")),
+        f"  {plain(event['text'][:200])}",
+    )
+
+
+def alert_line(alert: dict[str, Any]) -> Text:
+    subject = plain(alert["subject"] or "the whole feed")
+    headline = f" {alert['status'].upper()} {alert['kind']} {subject} "
+    figures = (
+        f"  {alert['negative']} of {alert['posts']} posts negative in "
+        f"{alert['window_minutes']} min, {alert['expected_negative']:g} expected"
+    )
+    return Text.assemble(
+        (f"{alert['updated_at']} ", "dim"),
+        (headline, "bold white on red" if alert["status"] == "firing" else "bold white on green"),
+        f"{figures}  {plain(alert['terms'])}",
+    )
+
+
+def dead_letter_line(letter: dict[str, Any]) -> Text:
+    position = f"{letter['topic']}:{letter['partition']}:{letter['offset']}"
+    return Text.assemble((f"{letter['received_at']}  ", "dim"), f"{position}  {letter['reason']}")
+
+
+LINES: dict[str, Callable[[dict[str, Any]], Text]] = {
+    "sentiments": event_line,
+    "alerts": alert_line,
+    "dead-letters": dead_letter_line,
+}
+
+
+def print_records(name: str, records: Iterable[Record]) -> None:
+    """Print records of our topic `name`, and pass over anything else that was written to it."""
+    lines, values = [], []
+    for record in records:
+        try:
+            fields = orjson.loads(record.value or b"")
+            if sys.stdout.isatty():
+                lines.append(LINES[name](fields))
+            else:
+                values.append(orjson.dumps(fields, option=orjson.OPT_APPEND_NEWLINE))
+        except (KeyError, TypeError, ValueError):
+            say(f"The record at {record.position} is not one of ours.")
+    if lines:
+        Console().print(*lines, sep="\n", no_wrap=name == "sentiments", overflow="ellipsis")
+    sys.stdout.buffer.writelines(values)
+    sys.stdout.flush()

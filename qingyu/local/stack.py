@@ -1,0 +1,54 @@
+"""The whole service on this machine."""
+
+import asyncio
+import os
+from contextlib import ExitStack
+from functools import partial
+
+from qingyu.connections import connect_redis
+from qingyu.local.kafka_server import LocalKafka, kafka_jars
+from qingyu.local.programs import Server, end, find_program
+from qingyu.local.redis_server import LocalRedis
+from qingyu.local.supervisor import Child, interrupt_on_termination, start_role, supervise
+from qingyu.output import say
+from qingyu.roles import ROLES
+from qingyu.settings import Settings
+from stream.topics import create_topics
+
+
+def run_stack(settings: Settings) -> None:
+    """Return after Ctrl-C or SIGTERM, with everything stopped."""
+    interrupt_on_termination()
+    with ExitStack() as running:
+        try:
+            children = []
+            for server in _local_servers(settings):
+                running.callback(server.stop)
+                children.append(Child(server.name, server.start, server.start()))
+            connect_redis(settings.redis_url).ping()
+            asyncio.run(create_topics(settings.cluster, settings.topics))
+
+            roles: list[Child] = []
+            running.callback(lambda: end(*(role.process for role in roles)))
+            for name in ROLES:
+                start = partial(start_role, name, "--port", "0", environment=os.environ)
+                roles.append(Child(name, start, start()))
+            say(
+                f"qingyu is up on Kafka at {settings.cluster.servers}. Feed it with "
+                "`qingyu send FILE`, watch with `qingyu tail sentiments`, and stop it with Ctrl-C."
+            )
+            supervise(children + roles)
+        except KeyboardInterrupt:
+            say("Stopping.")
+
+
+def _local_servers(settings: Settings) -> list[Server]:
+    home = settings.home.expanduser()
+    servers: list[Server] = []
+    if settings.redis is None:
+        find_program("redis-server")  # Before the download, which takes a while.
+        servers.append(LocalRedis(home / "redis", settings.local.redis_port))
+    if settings.kafka is None:
+        say(f"Starting a local Apache Kafka in {home}. Its first start downloads it with Maven.")
+        servers.append(LocalKafka(home / "kafka", settings.local.kafka_port, kafka_jars(home)))
+    return servers

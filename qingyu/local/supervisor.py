@@ -1,0 +1,74 @@
+"""Roles as child processes, and restarting whatever exits."""
+
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import IO, NoReturn
+
+import structlog
+
+from qingyu.local.programs import ServiceUnavailable
+
+Process = subprocess.Popen[bytes]
+
+_LONGEST_PAUSE_SECONDS = 30
+
+log = structlog.get_logger()
+
+
+def start_role(
+    role: str, *options: str, environment: Mapping[str, str], errors: IO[bytes] | None = None
+) -> Process:
+    """The role ends when this process does, however that happens."""
+    # -P keeps a user's own `stream` or `alerts` folder in the working directory off the path.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "qingyu", "run", role, "--tied-to-parent", *options],
+        env=environment,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=errors,
+        start_new_session=True,
+    )
+
+
+def interrupt_on_termination() -> None:
+    """Make SIGTERM and a closed terminal unwind as Ctrl-C does."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+
+
+@dataclass(slots=True)
+class Child:
+    name: str
+    start: Callable[[], Process]
+    process: Process
+    started_at: float = 0
+    pause_seconds: float = 0
+    restart_at: float | None = None
+
+    def tend(self, now: float) -> None:
+        """Restart it if it has exited, pausing longer each time that it does not last."""
+        if self.process.poll() is None:
+            return
+        if self.restart_at is None:
+            lasted = now - self.started_at > 2 * _LONGEST_PAUSE_SECONDS
+            pause = 0.5 if lasted else max(0.5, 2 * self.pause_seconds)
+            self.pause_seconds = min(pause, _LONGEST_PAUSE_SECONDS)
+            self.restart_at = now + self.pause_seconds
+            log.warning("restarting", name=self.name, status=self.process.returncode, pause=pause)
+        elif now >= self.restart_at:
+            self.restart_at, self.started_at = None, now
+            try:
+                self.process = self.start()
+            except ServiceUnavailable as error:
+                log.error("restart_failed", name=self.name, cause=str(error))
+
+
+def supervise(children: list[Child]) -> NoReturn:
+    while True:
+        for child in children:
+            child.tend(time.monotonic())
+        time.sleep(0.2)

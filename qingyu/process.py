@@ -1,0 +1,56 @@
+"""A role's process: it stops gracefully when asked, and at once when it cannot go on."""
+
+import asyncio
+import os
+import signal
+import sys
+import threading
+from collections.abc import Coroutine
+from typing import Any, NoReturn
+
+import structlog
+import uvloop
+
+from sentiment.errors import UserError
+
+log = structlog.get_logger()
+
+
+def run_until_stopped(work: Coroutine[Any, Any, None], *, tied_to_parent: bool) -> NoReturn:
+    """SIGTERM and SIGINT cancel `work`; so does the end of standard input, if `tied_to_parent`."""
+    # The event loop, the consumer's thread and the model's share one lock; hand it on often.
+    sys.setswitchinterval(0.001)
+
+    async def main() -> NoReturn:
+        loop = asyncio.get_running_loop()
+        task = asyncio.create_task(work)
+
+        def stop() -> None:
+            if not task.cancelling():
+                task.cancel()
+
+        def stop_with_parent() -> None:
+            sys.stdin.buffer.read()
+            loop.call_soon_threadsafe(stop)
+
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, stop)
+        if tied_to_parent:
+            threading.Thread(target=stop_with_parent, daemon=True).start()
+        await asyncio.wait([task])
+        _exit(None if task.cancelled() else task.exception())
+
+    uvloop.run(main())
+
+
+def _exit(error: BaseException | None) -> NoReturn:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, UserError):
+        log.error("role_failed", cause=str(error))
+    elif error:
+        log.error("role_crashed", exc_info=error)
+    else:
+        log.info("role_stopped")
+    sys.stderr.flush()
+    os._exit(1 if error else 0)  # A stuck thread of Faust's or of a model must not hold it up.

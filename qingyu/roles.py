@@ -1,0 +1,109 @@
+"""Putting each role together from the settings."""
+
+import asyncio
+from typing import get_args
+
+import structlog
+from redis import Redis
+
+from qingyu.settings import Settings
+from sentiment.errors import UserError
+from stream.cluster import Cluster
+from workers.health import Health
+
+log = structlog.get_logger()
+
+
+async def scorer(settings: Settings, cluster: Cluster, redis: Redis, health: Health) -> None:
+    from alerts.store.rules import RuleStore
+    from model_store.serving import Serving
+    from sentiment.posts.decoding import PostDecoder
+    from stream.agent import run_agent
+    from stream.groups import standings
+    from stream.role import Role
+    from workers.inputs import inputs_by_topic
+    from workers.live_rules import LiveRules
+    from workers.metrics import ScorerMetrics
+    from workers.scorer import Scorer
+
+    inputs = inputs_by_topic(cluster, () if cluster.in_memory else settings.inputs)
+    decoders = {topic: PostDecoder(settings.reading, each) for topic, each in inputs.items()}
+    found = await standings(cluster, "scorer", inputs)
+    if missing := inputs.keys() - {partition.topic for partition in found}:
+        raise UserError(
+            f"The input topic {min(missing)} does not exist, or we may not read it. "
+            "Create it, or mend `inputs` in the settings."
+        )
+    has_scored = any(standing.committed is not None for standing in found.values())
+    metrics = ScorerMetrics(health.registry)
+    rules = LiveRules(RuleStore(redis, cluster.prefix), settings.cache / "rules.json")
+
+    def on_assigned() -> None:
+        metrics.batches.forget_partitions()
+        health.ready()
+
+    with Serving(
+        *(redis, cluster.prefix, settings.cache, settings.inference, settings.models),
+        health.registry,
+        has_scored_before=lambda: has_scored,
+    ) as serving:
+        while obstacle := serving.obstacle:
+            health.unready(obstacle)
+            health.beat()
+            await asyncio.sleep(0.05)
+        health.unready("joining the consumer group")
+        await asyncio.to_thread(rules.start)
+        role = Role(
+            name="scorer",
+            topics={topic: each.start for topic, each in inputs.items()},
+            handle=Scorer(cluster, decoders, serving, rules, metrics).handle,
+            on_progress=health.beat,
+            on_assigned=on_assigned,
+        )
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(rules.follow())
+            tasks.create_task(run_agent(cluster, role, settings.batching))
+
+
+async def detector(settings: Settings, cluster: Cluster, redis: Redis, health: Health) -> None:
+    from alerts.detection.alert import Kind
+    from alerts.store.checkpoints import Checkpoints
+    from stream.agent import run_agent
+    from stream.role import Role
+    from workers.detector import DetectorRole
+    from workers.metrics import DetectorMetrics
+    from workers.published import published_alerts
+
+    metrics = DetectorMetrics(health.registry, get_args(Kind))
+    worker = DetectorRole(
+        settings.detector,
+        cluster.topic("alerts"),
+        Checkpoints(redis, cluster.prefix),
+        lambda: asyncio.run(published_alerts(cluster)),
+        metrics,
+    )
+
+    def on_assigned() -> None:
+        metrics.batches.forget_partitions()
+        metrics.clock.set(0)
+        health.ready()
+
+    role = Role(
+        name="detector",
+        topics={cluster.topic("mentions"): "earliest"},
+        handle=worker.handle,
+        restore=worker.restore,
+        on_progress=health.beat,
+        on_assigned=on_assigned,
+    )
+    # A record holds a scorer's whole batch, so few of them make a batch here.
+    await run_agent(cluster, role, settings.batching.model_copy(update={"max_posts": 32}))
+
+
+async def notifier(settings: Settings, cluster: Cluster, redis: Redis, health: Health) -> None:
+    from workers.notifier import run_notifier
+
+    await run_notifier(cluster, redis, settings.notify, health)
+
+
+ROLES = {"scorer": scorer, "detector": detector, "notifier": notifier}

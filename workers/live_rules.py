@@ -1,0 +1,63 @@
+"""The watch rules that a scorer applies, which outlast Redis."""
+
+import asyncio
+import uuid
+from pathlib import Path
+
+import structlog
+from pydantic import TypeAdapter
+from redis import RedisError
+
+from alerts.detection.rules import Rule, RuleSet
+from alerts.store.rules import RuleStore
+from sentiment.errors import UserError
+
+POLL_SECONDS = 1
+
+log = structlog.get_logger()
+
+
+class LiveRules:
+    """Keeps a copy on disk, for a restart while Redis is down or has lost its data."""
+
+    def __init__(self, store: RuleStore, copy: Path) -> None:
+        self.current = RuleSet()
+        self._store = store
+        self._copy = copy
+        self._format = TypeAdapter(list[Rule])
+        self._revision: str | None = None
+        self._failing = False
+
+    def start(self) -> None:
+        self.refresh()
+        if self._revision is None and self._copy.exists():
+            self.current = RuleSet(self._format.validate_json(self._copy.read_bytes()))
+            log.warning("rules_taken_from_copy", rules=len(self.current.rules))
+
+    async def follow(self) -> None:
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.to_thread(self.refresh)
+
+    def refresh(self) -> None:
+        try:
+            revision = self._store.revision()
+            if revision not in (None, self._revision):
+                rules = self._store.load()
+                self.current, self._revision = RuleSet(rules), revision
+                log.info("rules_loaded", rules=len(rules))
+                self._keep_copy(rules)
+            self._failing = False
+        except (RedisError, UserError) as error:
+            if not self._failing:
+                log.warning("rules_not_refreshed", cause=str(error))
+            self._failing = True
+
+    def _keep_copy(self, rules: list[Rule]) -> None:
+        partial = self._copy.with_suffix(f".{uuid.uuid4().hex}")
+        try:
+            self._copy.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(self._format.dump_json(rules))
+            partial.replace(self._copy)
+        except OSError as error:
+            log.warning("rules_not_copied", path=str(self._copy), cause=error.strerror)
