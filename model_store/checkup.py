@@ -1,13 +1,15 @@
 """What `qingyu doctor` asks about models."""
 
+from contextlib import suppress
 from typing import cast
 
 from redis import Redis, ResponseError
 
-from model_store.gate import admit
+from model_store.gate import check
 from model_store.registry import Registry
+from model_store.scorers import Scorers
+from sentiment.bundle import BadBundle
 from sentiment.errors import UserError
-from sentiment.inference.settings import Inference
 
 
 def faults(redis: Redis, prefix: str) -> list[str]:
@@ -16,13 +18,24 @@ def faults(redis: Redis, prefix: str) -> list[str]:
 
 
 def _model_faults(redis: Redis, prefix: str) -> list[str]:
+    reports = Scorers(redis, prefix).reports()
+    found = [
+        f"Scorer {report.scorer} refuses {name} and serves {report.live or 'nothing'}. {reason}"
+        for report in reports
+        for name, reason in report.refused.items()
+    ]
     registry = Registry(redis, prefix)
     try:
-        live = registry.catalogue().version("live")
-        admit(registry.pull(live.name), live.name, Inference(device="cpu"))
+        if registry.catalogue().live is None and (
+            told := [r.trouble for r in reports if r.trouble]
+        ):
+            return told[:1]  # A scorer knows where its copy of the lost model lies.
+        check(registry, "live")
+    except BadBundle as error:
+        found.insert(0, f"{error} Or go back with `qingyu models rollback`.")
     except UserError as error:
-        return [str(error)]
-    return []
+        found.insert(0, str(error))
+    return found
 
 
 def _storage_faults(redis: Redis) -> list[str]:
@@ -48,8 +61,6 @@ def _server_facts(redis: Redis) -> dict[str, str]:
     """Managed services often forbid CONFIG, and some INFO too. What they hide is not judged."""
     facts: dict[str, object] = {}
     for ask in (redis.info, lambda: redis.config_get("save")):
-        try:
+        with suppress(ResponseError):
             facts |= cast(dict[str, object], ask())
-        except ResponseError:
-            continue
     return {name: str(value) for name, value in facts.items()}

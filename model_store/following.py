@@ -7,8 +7,8 @@ from contextlib import suppress
 import structlog
 from redis import RedisError
 
-from model_store.catalogue import Catalogue, Trial, Version
-from model_store.lineup import Candidate, Loaded, Shift, Stage
+from model_store.catalogue import Catalogue, Trial
+from model_store.lineup import Candidate, Lineup, Loaded, Shift, Stage
 from model_store.loading import Loader
 from model_store.registry import Registry
 from model_store.shifts import measure_shift
@@ -29,8 +29,6 @@ class Follower:
         """The last revision of the catalogue that it has dealt with."""
         self.trouble: str | None = None
         """Why it does not serve the registry's live version, or cannot tell, with the remedy."""
-        self.withdrawn: str | None = None
-        """A canary's trial that must not serve here, though the registry may not know yet."""
         self._registry = registry
         self._loader = loader
         self._stage = stage
@@ -38,24 +36,21 @@ class Follower:
 
     def follow(self) -> None:
         before = self._in_memory()
-        catalogue = None
+        catalogue, revision = None, self.revision
         try:
             catalogue = self._catalogue()
-            trouble = self._take(catalogue)
-            self.revision = catalogue.revision
+            trouble, revision = self._take(catalogue), catalogue.revision
         except RedisError as error:
             trouble = f"Cannot read the model registry: {error} Check Redis and QINGYU_REDIS."
         except UserError as error:
             trouble = str(error)
         if self._stage.lineup.live is None:
             self._fall_back(catalogue or Catalogue())
-        if (canary := self._stage.lineup.canary) and canary.trial.id == self.withdrawn:
-            self._stage.swap(canary=None)
-        del canary
         if trouble and trouble != self.trouble:
             live = self._stage.lineup.live
             log.warning("model_not_followed", reason=trouble, serving=live and live.version.name)
         self.trouble = trouble
+        self.revision = revision
         self._loader.tidy(self._stage.lineup, swapped=self._in_memory() != before)
 
     def _in_memory(self) -> set[str]:
@@ -74,24 +69,23 @@ class Follower:
         if catalogue.live is None:
             self._stage.swap(canary=None, shadow=None)
             return self._no_live_version(catalogue)
-        # What has been withdrawn stops at once, however long the next load takes.
-        lineup = self._stage.lineup
-        if lineup.canary and not {"live", "canary"} & {
-            *catalogue.uses(lineup.canary.trial.version)
-        }:
-            self._stage.swap(canary=None)
-        live = self._loader.load(catalogue.version("live"), lineup)
+        held, trial = self._stage.lineup, catalogue.canary
+        if trial and trial.id == self._stage.withdrawn:
+            trial = None
+        if held.canary and held.canary.trial.version not in (
+            catalogue.live,
+            trial and trial.version,
+        ):
+            self._stage.swap(canary=None)  # At once, however long the next load takes.
+        live = self._loader.load(catalogue.version("live"), held)
         if live is None:
             self._stage.swap(canary=None, shadow=None)
             reason = self._loader.refused[catalogue.live]
             return f"{reason} Or go back with `qingyu models rollback`."
         self._serve(live)
-        trial = catalogue.canary
-        canary = self._candidate(catalogue, None if trial and trial.id == self.withdrawn else trial)
-        serving = self._stage.lineup.canary
-        is_new = canary and not (serving and serving.model is canary.model)
-        self._stage.swap(self._shift(canary.model) if canary and is_new else (), canary=canary)
-        self._stage.swap(shadow=self._candidate(catalogue, catalogue.shadow))
+        canary = self._candidate(catalogue, trial, held)
+        self._stage.swap(self._shift(canary.model) if canary else (), canary=canary)
+        self._stage.swap(shadow=self._candidate(catalogue, catalogue.shadow, held))
         return None
 
     def _no_live_version(self, catalogue: Catalogue) -> str:
@@ -121,18 +115,20 @@ class Follower:
         self._loader.remember(model.version)
 
     def _shift(self, new: Loaded) -> list[Shift]:
-        old = self._stage.lineup.live
-        if old is None or old.version.name == new.version.name:
+        old, canary = self._stage.lineup.live, self._stage.lineup.canary
+        if old is None or old.version.name == new.version.name or (canary and canary.model is new):
             return []
         return measure_shift(old.predictor, new.predictor, list(self._stage.recent.copy()))
 
-    def _candidate(self, catalogue: Catalogue, trial: Trial | None) -> Candidate | None:
-        model = trial and self._loader.load(catalogue.version(trial.version), self._stage.lineup)
+    def _candidate(
+        self, catalogue: Catalogue, trial: Trial | None, held: Lineup
+    ) -> Candidate | None:
+        model = trial and self._loader.load(catalogue.version(trial.version), held)
         return Candidate(trial, model) if trial and model else None
 
     def _fall_back(self, catalogue: Catalogue) -> None:
         """Serve the last good model: the registry's way back, or else what served here last."""
-        earlier: list[Version] = [catalogue.version(name) for name in catalogue.earlier]
+        earlier = [catalogue.version(name) for name in catalogue.earlier]
         for version in (*earlier, *self._loader.cache.served()):
             with suppress(RedisError):
                 if model := self._loader.load(version, self._stage.lineup):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from model_store.registry import Registry
 from sentiment.bundle import BadBundle, unpack_bundle
 from sentiment.inference.predictor import Predictor, load_predictor
 from sentiment.inference.settings import Inference
@@ -34,6 +35,12 @@ def admit(blob: bytes, name: str, inference: Inference) -> Predictor:
             "Train it for longer, or on more posts of each class."
         )
     return predictor
+
+
+def check(registry: Registry, name: str) -> Predictor:
+    """The same for a published version, on the CPU: an operator's machine may have no GPU."""
+    version = registry.catalogue().version(name)
+    return admit(registry.ledger.chunks.download(version), version.name, Inference(device="cpu"))
 
 
 def _answers(predictor: Predictor, texts: Sequence[str]) -> set[str]:

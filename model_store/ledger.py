@@ -36,9 +36,9 @@ class Ledger:
     def catalogue(self) -> Catalogue:
         return Catalogue.read(cast(bytes | None, self._redis.get(self._catalogue)))
 
-    def history(self) -> list[Entry]:
+    def history(self, latest: int = HISTORY_ENTRIES) -> list[Entry]:
         """Oldest first."""
-        stored = cast(list[bytes], self._redis.lrange(self._history, 0, -1))
+        stored = cast(list[bytes], self._redis.lrange(self._history, -latest, -1))
         return [Entry.model_validate_json(entry) for entry in stored]
 
     def change(self, change: Change, by: str) -> tuple[Catalogue, Sequence[Entry]]:

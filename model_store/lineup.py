@@ -56,13 +56,22 @@ class Stage:
         self.unobserved: deque[Answer] = deque(maxlen=RECENT_POSTS)
         self.routed: deque[tuple[str, int, int]] = deque(maxlen=100_000)
         """For each batch: the canary's trial, the posts sent to it, and those that it failed on."""
+        self.withdrawn: str | None = None
+        """A canary's trial that must not serve here, though the registry may not know yet."""
         self._shifts: list[Shift] = []
         self._lock = threading.Lock()
 
     def swap(self, shifts: Iterable[Shift] = (), **places: Any) -> None:
         with self._lock:
-            self.lineup = replace(self.lineup, **places)
+            lineup = replace(self.lineup, **places)
+            if lineup.canary and lineup.canary.trial.id == self.withdrawn:
+                lineup = replace(lineup, canary=None)
+            self.lineup = lineup
             self._shifts += shifts
+
+    def withdraw(self, trial: Trial) -> None:
+        self.withdrawn = trial.id
+        self.swap()
 
     def begin_batch(self) -> tuple[Lineup, list[Shift]]:
         with self._lock:

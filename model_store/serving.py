@@ -1,20 +1,17 @@
 """The models inside a scorer. Nothing on the live path touches Redis or waits for a thread."""
 
-import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import structlog
 from prometheus_client import CollectorRegistry
-from redis import Redis, RedisError
+from redis import Redis
 
 from model_store.cache import Cache
-from model_store.following import Follower
 from model_store.lineup import Candidate, Shift, Stage, goes_to_canary
-from model_store.loading import Loader
-from model_store.registry import Registry
 from model_store.settings import Models
+from model_store.upkeep import Upkeep
 from sentiment.errors import UserError
 from sentiment.inference.prediction import Prediction
 from sentiment.inference.predictor import Predictor
@@ -22,9 +19,6 @@ from sentiment.inference.settings import Inference
 from sentiment.posts.post import Post
 
 log = structlog.get_logger()
-
-_TICK_SECONDS = 0.25
-_STOP_SECONDS = 1
 
 
 class Scored(NamedTuple):
@@ -46,36 +40,31 @@ class Serving:
         metrics: CollectorRegistry,
         has_scored_before: Callable[[], bool],
     ) -> None:
-        registry = Registry(redis, prefix)
-        self._redis = redis
-        self._channel = registry.ledger.channel
-        self._settings = settings
         self._stage = Stage()
-        loader = Loader(registry.ledger.chunks, Cache(cache), inference)
-        self._follower = Follower(registry, loader, self._stage, has_scored_before)
-        self._changed = threading.Event()
-        self._stopping = threading.Event()
-        self._threads: list[threading.Thread] = []
+        self._upkeep = Upkeep(
+            redis,
+            prefix,
+            self._stage,
+            Cache(cache),
+            inference,
+            settings,
+            metrics,
+            has_scored_before,
+        )
 
     def __enter__(self) -> Self:
-        for job in (self._follow, self._listen):
-            name = f"models{job.__name__}"
-            self._threads.append(threading.Thread(None, self._repeat, name, [job], daemon=True))
-            self._threads[-1].start()
+        self._upkeep.start()
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._stopping.set()
-        self._changed.set()
-        for thread in self._threads:
-            thread.join(_STOP_SECONDS)
+        self._upkeep.stop()
 
     @property
     def obstacle(self) -> str | None:
         """Why there is no model to serve yet, with the remedy."""
         if self._stage.lineup.live:
             return None
-        return self._follower.trouble or "The model is loading."
+        return self._upkeep.follower.trouble or "The model is loading."
 
     def score(self, posts: Sequence[Post]) -> Scored:
         """Call it from one thread at a time, once there is no obstacle."""
@@ -114,26 +103,3 @@ class Serving:
             [taken[i] if i in taken else next(rest) for i in places],
             [name if i in taken else live.name for i in places],
         )
-
-    def _repeat(self, job: Callable[[], None]) -> None:
-        while not self._stopping.is_set():
-            try:
-                job()
-            except RedisError:  # The follower says so, once.
-                self._stopping.wait(1)
-            except Exception:  # Scoring must outlive a fault in the work beside it.
-                log.exception("model_upkeep_failed", job=job.__name__)
-                self._stopping.wait(5)
-
-    def _follow(self) -> None:
-        self._changed.clear()
-        self._follower.follow()
-        if not self._stopping.is_set():
-            self._changed.wait(self._settings.poll_seconds)
-
-    def _listen(self) -> None:
-        with self._redis.pubsub() as changes:  # type: ignore[no-untyped-call]
-            changes.subscribe(self._channel)
-            while not self._stopping.is_set():
-                if changes.get_message(timeout=_TICK_SECONDS):
-                    self._changed.set()

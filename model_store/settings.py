@@ -10,8 +10,8 @@ class Models(Section):
     """How often a scorer reads the registry, in case it missed a notification."""
     keep_versions: int = Field(10, ge=1)
     """How many of the newest versions `models prune` keeps, besides those in use."""
-    compared_per_second: int = Field(100, ge=1, le=1000)
-    """The most posts a second that a scorer scores twice, for a shadow or a canary."""
+    sampled_per_second: int = Field(100, ge=1, le=5000)
+    """The most posts a second that a scorer looks at again: for drift, review and trials."""
     canary_gap: float = Field(0.05, ge=0, le=1)
     """How far a canary's negative share may be from the live model's, plus the next setting."""
     canary_relative_gap: float = Field(0.25, ge=0)

@@ -1,0 +1,39 @@
+"""A scorer's metrics about its models. A version's series end when it stops serving."""
+
+from collections.abc import Callable, Iterator
+
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from model_store.scorers import Report
+
+
+class ModelMetrics(Collector):
+    def __init__(self, state: Callable[[], Report]) -> None:
+        self._state = state
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        report = self._state()
+        places = {"live": report.live, "canary": report.canary, "shadow": report.shadow}
+        loaded = _gauge("loaded", "1 for each model in its place.", "model", "place")
+        for place, model in places.items():
+            if model:
+                loaded.add_metric([model, place], 1)
+        refused = _gauge("refused", "1 for each version that failed the gate here.", "model")
+        for model in report.refused:
+            refused.add_metric([model], 1)
+        followed = _gauge("followed", "1 while the registry's live version is known to serve.")
+        followed.add_metric([], bool(report.live and not report.trouble))
+        unknown = _gauge("unknown_word_share", "Recent words outside the vocabulary.", "model")
+        confidence = _gauge("mean_confidence", "The mean best score of recent posts.", "model")
+        labels = _gauge("label_share", "Recent posts by label.", "model", "label")
+        for model, drift in report.drift.items():
+            unknown.add_metric([model], drift.unknown_word_share)
+            confidence.add_metric([model], drift.mean_confidence)
+            for label, share in drift.label_shares.items():
+                labels.add_metric([model, label], share)
+        yield from (loaded, refused, followed, unknown, confidence, labels)
+
+
+def _gauge(name: str, description: str, *labels: str) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"qingyu_model_{name}", description, labels=labels)

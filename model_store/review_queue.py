@@ -1,0 +1,126 @@
+"""The posts that people should label: doubtful ones, disputed ones and a random sample."""
+
+from collections.abc import Collection, Sequence
+from hashlib import blake2b
+from itertools import chain, zip_longest
+from typing import Literal, NamedTuple, cast
+
+from redis import Redis
+
+from model_store.lineup import Answer
+from model_store.retention import TEXT_SECONDS
+from model_store.settings import Models
+from sentiment.text.folding import fold
+
+Reason = Literal["random", "disputed", "doubtful"]
+
+_SHARES: dict[Reason, float] = {"random": 0.1, "disputed": 0.4, "doubtful": 0.5}
+_END_CHARS = 1000
+
+# Each reason keeps its lowest ranks. ARGV: key, now, seconds, then id, text, reason, rank, room.
+_OFFER = """
+local key, now, seconds = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
+local function drop(id)
+  for _, set in ipairs({'random', 'disputed', 'doubtful', 'times'}) do
+    redis.call('ZREM', key .. set, id)
+  end
+  redis.call('DEL', key .. 'post:' .. id)
+end
+local expired = redis.call('ZRANGEBYSCORE', key .. 'times', 0, now - seconds, 'LIMIT', 0, 500)
+for _, id in ipairs(expired) do drop(id) end
+for at = 4, #ARGV, 5 do
+  local id, set, room = ARGV[at], key .. ARGV[at + 2], tonumber(ARGV[at + 4])
+  if redis.call('HEXISTS', key .. 'labelled', id) == 0
+      and redis.call('SET', key .. 'post:' .. id, ARGV[at + 1], 'EX', ARGV[3], 'NX') then
+    redis.call('ZADD', set, ARGV[at + 3], id)
+    redis.call('ZADD', key .. 'times', ARGV[2], id)
+    for _, worst in ipairs(redis.call('ZRANGE', set, room, room + 10)) do drop(worst) end
+  end
+end
+"""
+
+
+class Waiting(NamedTuple):
+    id: str
+    text: str
+    reason: Reason
+
+
+def excerpt(text: str) -> str:
+    """A long post's two ends, which are all that a model reads of it."""
+    return text if len(text) <= 2 * _END_CHARS + 1 else f"{text[:_END_CHARS]}…{text[-_END_CHARS:]}"
+
+
+def review_id(text: str) -> str:
+    """One for all copies of a text. The letter keeps a spreadsheet from reading it as a number."""
+    essence = "".join(fold(excerpt(text)).split()).encode(errors="replace")
+    return "p" + blake2b(essence, digest_size=8).hexdigest()
+
+
+def is_drawn(post_id: str) -> bool:
+    """Whether the post's lot puts it in the random sample, whatever any model makes of it."""
+    return _lot(post_id) < _SHARES["random"]
+
+
+def _lot(post_id: str) -> float:
+    return int(post_id[1:], 16) / 2**64
+
+
+class ReviewQueue:
+    def __init__(self, redis: Redis, prefix: str) -> None:
+        self.key = f"{prefix}:review:"
+        self._redis = redis
+
+    def offer(
+        self, answers: Sequence[Answer], disputed: Collection[str], limits: Models, now: float
+    ) -> None:
+        offers: list[str | float] = []
+        for text, prediction, _ in answers if limits.review_posts else ():
+            if not prediction.scores:
+                continue
+            post_id, confidence = review_id(text), max(prediction.scores.values())
+            reason: Reason
+            if is_drawn(post_id):
+                reason, rank = "random", _lot(post_id)
+            elif text in disputed:
+                reason, rank = "disputed", _lot(post_id)
+            elif confidence < limits.review_confidence:
+                reason, rank = "doubtful", confidence
+            else:
+                continue
+            room = int(limits.review_posts * _SHARES[reason])
+            offers += [post_id, excerpt(text), reason, rank, room]
+        if offers:
+            self._redis.eval(_OFFER, 0, self.key, int(now), TEXT_SECONDS, *offers)
+
+    def waiting(self, limit: int | None = None) -> list[Waiting]:
+        """Most useful first. Of every five, one is from the random sample while that lasts."""
+        ranked = {
+            reason: iter([(post_id.decode(), reason) for post_id in self._ids(reason)])
+            for reason in _SHARES
+        }
+        hard = [ranked["disputed"], ranked["doubtful"]]
+        turns = zip_longest(*hard, ranked["random"], *hard)
+        order = list(filter(None, chain.from_iterable(turns)))
+        found: list[Waiting] = []
+        while order and (limit is None or len(found) < limit):
+            page, order = order[:200], order[200:]
+            texts = self.texts([post_id for post_id, _ in page])
+            found += [Waiting(i, texts[i], reason) for i, reason in page if i in texts]
+        return found[:limit]
+
+    def texts(self, ids: Sequence[str]) -> dict[str, str]:
+        """Return those of the posts that still wait."""
+        keys = [f"{self.key}post:{post_id}" for post_id in ids]
+        stored = cast(list[bytes | None], keys and self._redis.mget(keys))
+        return {i: text.decode() for i, text in zip(ids, stored, strict=True) if text}
+
+    def remove(self, ids: Sequence[str]) -> None:
+        with self._redis.pipeline() as pipe:
+            for name in (*_SHARES, "times"):
+                pipe.zrem(self.key + name, *ids)
+            pipe.delete(*(f"{self.key}post:{post_id}" for post_id in ids))
+            pipe.execute()
+
+    def _ids(self, reason: Reason) -> list[bytes]:
+        return cast(list[bytes], self._redis.zrange(self.key + reason, 0, -1))

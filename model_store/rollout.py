@@ -1,0 +1,105 @@
+"""Changing which versions serve. Whatever is to serve passes the gate first."""
+
+import time
+import uuid
+from collections.abc import Sequence
+from typing import Literal
+
+from model_store.catalogue import Catalogue, Refused, Trial
+from model_store.gate import check
+from model_store.ledger import Change, Entry
+from model_store.registry import Registry
+
+Outcome = tuple[Catalogue, Sequence[Entry]]
+"""The catalogue afterwards, and what the history gained: nothing, if it was so already."""
+
+
+class Rollout:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+
+    def promote(self, name: str) -> Outcome:
+        name = check(self._registry, name).name
+
+        def promote(old: Catalogue) -> Outcome:
+            old.version(name)
+            if old.live == name:
+                return old, []
+            new = old.with_live(name, (old.live, *old.earlier) if old.live else ())
+            detail = old.live and f"in place of {old.live}"
+            return new, [*_ended(old, name), Entry(action="promote", version=name, detail=detail)]
+
+        return self._change(promote)
+
+    def roll_back(self) -> Outcome:
+        """Undo the last step: end the canary if one runs, or else serve the previous version."""
+        seen = self._registry.catalogue()
+        if seen.canary:
+            return self.stop("canary")
+        if not seen.earlier:
+            raise Refused(
+                "There is no earlier version to go back to. Choose one from `qingyu models list` "
+                "with `qingyu models promote V`."
+            )
+        name = check(self._registry, seen.earlier[0]).name
+
+        def roll_back(old: Catalogue) -> Outcome:
+            if old.live != seen.live or old.earlier[:1] != (name,):
+                raise Refused(
+                    f"Someone has just made {old.live} live. See `qingyu models history`."
+                )
+            entry = Entry(action="rollback", version=name, detail=f"in place of {old.live}")
+            return old.with_live(name, old.earlier), [*_ended(old, name), entry]
+
+        return self._change(roll_back)
+
+    def shadow(self, name: str) -> Outcome:
+        return self._try("shadow", name, 0)
+
+    def canary(self, name: str, percent: float) -> Outcome:
+        if not 0 < percent <= 100:
+            raise Refused(f"--percent {percent:g} must be above 0 and at most 100.")
+        return self._try("canary", name, percent)
+
+    def stop(self, place: Literal["shadow", "canary"]) -> Outcome:
+        def stop(old: Catalogue) -> Outcome:
+            trial: Trial | None = getattr(old, place)
+            entries = [Entry(action=f"stop {place}", version=trial.version)] if trial else []
+            return old.but(**{place: None}), entries
+
+        return self._change(stop)
+
+    def withdraw(self, trial: Trial, reason: str) -> None:
+        def withdraw(old: Catalogue) -> Outcome:
+            if old.canary is None or old.canary.id != trial.id:
+                return old, []
+            entry = Entry(action="withdraw", version=trial.version, detail=reason)
+            return old.but(canary=None), [entry]
+
+        self._change(withdraw)
+
+    def _try(self, place: Literal["shadow", "canary"], name: str, percent: float) -> Outcome:
+        name = check(self._registry, name).name
+
+        def start(old: Catalogue) -> Outcome:
+            if old.version(name) == old.version("live"):
+                raise Refused(f"{name} is live already. Name another version as the {place}.")
+            trial = Trial(id=uuid.uuid4().hex, version=name, started_at=time.time())
+            trials = {"shadow": old.shadow, "canary": old.canary}
+            if (running := trials[place]) and running.version == name:
+                trial = running  # A new percent keeps its figures.
+            others = {at: t if t and t.version != name else None for at, t in trials.items()}
+            new = old.but(**others | {place: trial.model_copy(update={"percent": percent})})
+            entry = Entry(action=place, version=name, detail=f"{percent:g}%" if percent else None)
+            return new, [] if new == old else [entry]
+
+        return self._change(start)
+
+    def _change(self, change: Change) -> Outcome:
+        return self._registry.ledger.change(change, self._registry.by)
+
+
+def _ended(old: Catalogue, live: str) -> list[Entry]:
+    if old.canary is None or old.canary.version == live:
+        return []
+    return [Entry(action="stop canary", version=old.canary.version, detail=f"{live} went live")]

@@ -1,0 +1,49 @@
+"""What serves now and how it is doing, for the command line and the dashboard."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from redis import Redis
+
+from model_store.catalogue import Catalogue, Trial
+from model_store.drift import Drift
+from model_store.ledger import Entry, Ledger
+from model_store.scorers import Report, Scorers
+from model_store.trials import Disagreement, Trials
+
+
+@dataclass(frozen=True, slots=True)
+class TrialStatus:
+    trial: Trial
+    figures: dict[str, Any]
+    """As `Comparison.figures` gives them, since the trial began."""
+    disagreements: list[Disagreement]
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    catalogue: Catalogue
+    canary: TrialStatus | None
+    shadow: TrialStatus | None
+    withdrawn: Entry | None
+    """A canary that the scorers withdrew, until an operator next changes what serves."""
+    scorers: list[Report]
+    drift: dict[str, Drift]
+
+
+def read_status(redis: Redis, prefix: str, now: float) -> Status:
+    ledger, trials = Ledger(redis, prefix), Trials(redis, prefix)
+    catalogue, reports = ledger.catalogue(), Scorers(redis, prefix).reports()
+    canary, shadow = (
+        TrialStatus(trial, trials.whole(trial).figures(), trials.examples(trial, now))
+        if trial
+        else None
+        for trial in (catalogue.canary, catalogue.shadow)
+    )
+    steps = [e for e in ledger.history(50) if e.action not in ("publish", "delete", "prune")]
+    withdrawn = steps[-1] if steps and steps[-1].action == "withdraw" else None
+    drift = {
+        name: Drift.pooled([report.drift[name] for report in reports if name in report.drift])
+        for name in {name for report in reports for name in report.drift}
+    }
+    return Status(catalogue, canary, shadow, withdrawn, reports, drift)

@@ -1,0 +1,91 @@
+"""One scorer's part in a trial: scoring its sample with both models, and judging a canary."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Sequence
+
+from redis import RedisError
+
+from model_store.comparison import UNSCORED, Comparison, objection
+from model_store.lineup import Answer, Candidate
+from model_store.review_queue import excerpt
+from model_store.settings import Models
+from model_store.shifts import in_pieces, predictions_of
+from model_store.trials import Disagreement, Trials
+from sentiment.inference.prediction import Prediction
+from sentiment.inference.predictor import Predictor
+
+_REMEMBERED_TEXTS = 5000
+_COMPARING_SECONDS = 0.1
+
+
+class Trying:
+    def __init__(self, trials: Trials) -> None:
+        self.unsent = Comparison()
+        self._examples: list[Disagreement] = []
+        self._trials = trials
+        self._seen: OrderedDict[int, None] = OrderedDict()
+
+    def compare(
+        self, live: Predictor, candidate: Predictor, sample: Sequence[Answer]
+    ) -> tuple[list[Answer], list[str]]:
+        """Return the candidate's answers, and the texts on which the two disagree."""
+        answers: list[Answer] = []
+        disputed = []
+        deadline = time.monotonic() + _COMPARING_SECONDS  # A slow model gets a smaller sample.
+        for piece in in_pieces([answer for answer in sample if self._is_new(answer[0])]):
+            self.unsent["tried"] += len(piece)
+            try:
+                theirs = predictions_of(candidate, piece)
+                if not answers:
+                    self._time(live, candidate, [text for text, _, _ in piece[:8]])
+            except Exception:  # The engines' errors share no other base.
+                self.unsent["failed"] += len(piece)
+                continue
+            ours = predictions_of(live, piece)
+            for (text, _, _), one, other in zip(piece, ours, theirs, strict=True):
+                answers.append((text, other, candidate.name))
+                if self._count(text, one, other):
+                    disputed.append(text)
+            if time.monotonic() > deadline:
+                break
+        return answers, disputed
+
+    def settle(self, candidate: Candidate, limits: Models, now: float) -> str | None:
+        """Send the counts, and return why a canary must go. Without Redis, judge by our own."""
+        trial, windows = candidate.trial, [self.unsent]
+        if not self.unsent:
+            return None
+        try:
+            self._trials.add(trial, self.unsent, self._examples, now)
+            self.unsent = Comparison()
+            if trial.percent:  # The whole run as well, or a quiet feed would never be judged.
+                windows = [self._trials.recent(trial, now), self._trials.whole(trial)]
+        except RedisError:
+            pass
+        self._examples = []
+        objections = (objection(window, limits) for window in windows if trial.percent)
+        return next(filter(None, objections), None)
+
+    def _is_new(self, text: str) -> bool:
+        """A text pasted a thousand times is one piece of evidence about a model."""
+        if (key := hash(text)) in self._seen:
+            return False
+        self._seen[key] = None
+        if len(self._seen) > _REMEMBERED_TEXTS:
+            self._seen.popitem(last=False)
+        return True
+
+    def _count(self, text: str, ours: Prediction, theirs: Prediction) -> bool:
+        live, candidate = ours.label or UNSCORED, theirs.label or UNSCORED
+        self.unsent[f"{live}>{candidate}"] += 1
+        if live != candidate:
+            self._examples.append(Disagreement(text=excerpt(text), live=live, candidate=candidate))
+        return live != candidate
+
+    def _time(self, live: Predictor, candidate: Predictor, texts: list[str]) -> None:
+        for field, model in (("candidate_us", candidate), ("live_us", live)):
+            started = time.thread_time_ns()
+            model.predict(texts)
+            self.unsent[field] += (time.thread_time_ns() - started) // 1000
+        self.unsent["timed"] += len(texts)
