@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from apprise import Apprise, NotifyFormat, NotifyType
 
-from alerts.channels.channel import Undelivered
+from alerts.channels.channel import Refused, Undelivered
 from alerts.channels.chat import Chat
 from alerts.channels.message import Message
 from alerts.channels.settings import Destination, Notifying
@@ -30,6 +30,7 @@ class AppriseService(Chat):
         if kind := _OURS.get(type(service).__module__.rpartition(".")[2]):
             raise UserError(f'use kind = "{kind}" with the robot\'s https address, not Apprise.')
         self._service = service
+        self._failures = 0
         # A thread of its own, so that a service which hangs takes none from the others.
         self._thread = ThreadPoolExecutor(1, "apprise")
 
@@ -51,13 +52,15 @@ class AppriseService(Chat):
             timeout=_TIMEOUT_SECONDS,
             log_level=logging.DEBUG,
         ) as result:
+            self._failures = 0 if result else self._failures + 1
             if result:
                 return
             # The service's own words come in the debugging lines after the first warning.
             entries = list(result.logs())
             warned = [entry.level not in ("DEBUG", "INFO") for entry in entries]
             told = entries[warned.index(True) :] if any(warned) else []
-            raise Undelivered(
+            # A spam filter looks like an outage from here, so now and then try without the posts.
+            raise (Undelivered if self._failures % 3 else Refused)(
                 f"{self._service.service_name} did not take the message",
                 " ".join(entry.message for entry in told),
             )

@@ -44,7 +44,7 @@ class Ledger:
         return None if level == _ENDED else level
 
     def report(self, alert_id: str, intensity: float) -> None:
-        self._entries[_key(alert_id)] = max(intensity, 0)
+        self._entries[_key(alert_id)] = intensity
 
     def end(self, alert_id: str) -> None:
         self._entries[_key(alert_id)] = _ENDED

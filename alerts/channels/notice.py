@@ -27,9 +27,12 @@ class Notice:
 
 
 def intensity(alert: Alert) -> float:
-    """Posts a minute, so that snapshots over different windows can be compared."""
-    counted = alert.negative if alert.kind == "negative_spike" else alert.posts
-    return counted / max(alert.window_minutes, 1)
+    """Unexpected posts a minute, so that snapshots over different windows can be compared."""
+    if alert.kind == "negative_spike":
+        excess = alert.negative - alert.expected_negative
+    else:
+        excess = alert.posts - alert.expected_posts
+    return max(excess, 0) / max(alert.window_minutes, 1)
 
 
 def rank(alert: Alert) -> tuple[bool, bool, bool]:

@@ -138,4 +138,4 @@ class Outbox:
 
 def _is_worse(alert: Alert, reported: float) -> bool:
     level = intensity(alert)
-    return alert.kind != "feed_silent" and level > 0 and level >= MARKEDLY_WORSE * reported
+    return level > 0 and level >= MARKEDLY_WORSE * reported

@@ -23,9 +23,12 @@ class Phrasing:
 
     def headline(self, story: Sequence[Notice], *, named: bool = True) -> str:
         """What has happened to which subjects. The story's first notice speaks for the rest."""
+        news, alert = story[0].news.name, story[0].alert
+        if alert.subject is None and (fixed := self.words.get(f"{alert.kind}_{news}")):
+            return fixed
         names = dict.fromkeys(self._name(notice.alert, named) for notice in story)
-        return self.words[story[0].news.name].format(
-            kind=self.words[story[0].alert.kind], subjects=self.words["comma"].join(names)
+        return self.words[news].format(
+            kind=self.words[alert.kind], subjects=self.words["comma"].join(names)
         )
 
     def figures(self, alert: Alert) -> str:

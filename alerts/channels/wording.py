@@ -16,10 +16,13 @@ WORDING: dict[Language, dict[str, str]] = {
         "WORSE": "{kind}，仍在加剧：{subjects}",
         "MISSED": "{kind}（补发，现已结束）：{subjects}",
         "ENDED": "{kind}已结束：{subjects}",
+        "feed_silent_BEGAN": "数据中断：收不到新帖子",
+        "feed_silent_MISSED": "数据曾经中断（补发，现已恢复）",
+        "feed_silent_ENDED": "数据已恢复",
         "several": "{count} 条告警动态",
         "negative_spike_figures": (
-            "{window}内负面 {negative} 条，平时约 {expected_negative} 条；"
-            "占全部 {posts} 条的 {share}"
+            "{window}内负面 {negative} 条，占全部 {posts} 条的 {share}；"
+            "按平时的比例约为 {expected_negative} 条"
         ),
         "volume_surge_figures": "{window}内共 {posts} 条，平时约 {expected_posts} 条",
         "feed_silent_figures": "{window}内收到 {posts} 条，平时约 {expected_posts} 条",
@@ -48,10 +51,13 @@ WORDING: dict[Language, dict[str, str]] = {
         "WORSE": "{kind}, getting worse: {subjects}",
         "MISSED": "{kind} (sent late, already over): {subjects}",
         "ENDED": "{kind} is over: {subjects}",
+        "feed_silent_BEGAN": "The feed is silent: no posts are arriving",
+        "feed_silent_MISSED": "The feed was silent (sent late, already over)",
+        "feed_silent_ENDED": "Posts are arriving again",
         "several": "{count} alerts",
         "negative_spike_figures": (
-            "{negative} negative posts in {window}, usually about {expected_negative}; "
-            "{share} of all {posts}"
+            "{negative} of {posts} posts negative ({share}) in {window}; "
+            "the usual share would be about {expected_negative}"
         ),
         "volume_surge_figures": "{posts} posts in {window}, usually about {expected_posts}",
         "feed_silent_figures": "{posts} posts in {window}, usually about {expected_posts}",

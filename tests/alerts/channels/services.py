@@ -145,6 +145,8 @@ class Recorder(Service):
         return {"kind": "apprise", "url": f"json://{self.host}/{TOKEN}"} | more
 
     def judge(self, request, body):
+        if self.banned in str(body):
+            return 400, "spam"
         self.messages.append(body)
         return 200, "ok"
 

@@ -5,6 +5,7 @@ import logging
 import pytest
 from apprise.plugins.slack import NotifySlack
 
+from alerts.channels.channel import Undelivered
 from alerts.channels.opening import open_channel
 from alerts.channels.trial import try_channel
 from alerts.detection.alert import Example
@@ -33,6 +34,17 @@ async def test_a_failure_shows_the_services_words_and_logs_nothing(serve, monkey
     assert "no_such_room" in error
     assert TOKEN not in error
     assert logged.getvalue() == ""
+
+
+async def test_a_message_that_keeps_failing_is_tried_without_its_quotations(serve):
+    service = serve(Recorder)
+    service.banned = "漏水"
+    async with open_channel("c", unhurried(c=service.channel())) as channel:
+        for _ in range(2):
+            with pytest.raises(Undelivered):
+                await channel.send([began(spike())])
+        await channel.send([began(spike())])
+    assert "负面 72 条" in service.messages[0]["message"]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ def written(*notices, **settings):
 def test_an_alert_explains_itself_in_chinese():
     assert written(began(spike())) == [
         "【晴雨】负面激增：云杉冰箱",
-        "10 分钟内负面 72 条，平时约 6.4 条；占全部 90 条的 80%",
+        "10 分钟内负面 72 条，占全部 90 条的 80%；按平时的比例约为 6.4 条",
         "开始于 05-09 14:12（UTC+8）",
         "关键词：漏水、不制冷",
         "来源：weibo 78、douyin 12",
@@ -33,15 +33,19 @@ def test_an_end_gives_the_period_in_english_and_the_readers_zone():
 def test_a_missed_incident_has_the_figures_from_before_its_end():
     title, figures, period, *_ = written(ended(spike(), News.MISSED), language="en", timezone="UTC")
     assert "already over" in title
-    assert figures == "72 negative posts in 10 min, usually about 6.4; 80% of all 90"
+    assert figures == "72 of 90 posts negative (80%) in 10 min; the usual share would be about 6.4"
     assert period == "05-09 06:12 to 05-09 07:47 (UTC), 1 h 35 min"
 
 
 def test_a_silent_feed_says_what_to_do():
     silent = spike(None, kind="feed_silent", posts=0, negative=0, terms=(), sources={}, examples=())
     title, figures, _, advice = written(began(silent))
-    assert (title, figures) == ("【晴雨】数据中断：全部数据", "10 分钟内收到 0 条，平时约 31 条")
+    assert (title, figures) == (
+        "【晴雨】数据中断：收不到新帖子",
+        "10 分钟内收到 0 条，平时约 31 条",
+    )
     assert "采集" in advice
+    assert written(ended(silent))[0] == "【晴雨】数据已恢复"
 
 
 def test_alerts_that_share_their_posts_are_one_story_led_by_the_watched_subject():

@@ -45,6 +45,12 @@ def test_a_longer_window_at_the_same_rate_is_not_worse(channel):
     assert channel.hears(revised(BRAND, window_minutes=60, negative=6 * 72)) == []
 
 
+def test_a_busy_subject_is_worse_when_its_excess_is(channel):
+    busy = spike(posts=1000, negative=300, expected_negative=200)
+    channel.hears(busy)
+    assert channel.hears(revised(busy, negative=420)) == ["WORSE 云杉冰箱"]
+
+
 def test_an_end_alone_is_not_told(channel):
     assert channel.hears(resolved(BRAND), BRAND) == []
 

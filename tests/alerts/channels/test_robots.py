@@ -82,7 +82,7 @@ async def test_examples_give_way_to_the_limit_in_bytes_and_figures_do_not(serve,
     assert 0 < message.count("posts.example]") < 30
 
 
-@pytest.mark.parametrize(("kind", "messages"), [(DingTalk, 1), (Feishu, 1), (WeCom, 3)])
+@pytest.mark.parametrize(("kind", "messages"), [(DingTalk, 1), (Feishu, 1), (WeCom, 4)])
 async def test_a_hundred_alerts_are_merged_and_each_is_named_once(serve, kind, messages):
     robot = serve(kind)
     await deliver(robot.channel(), *(began(spike(f"门店{number}号")) for number in range(100)))
