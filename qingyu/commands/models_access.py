@@ -1,0 +1,59 @@
+"""What the `models` and `review` commands share."""
+
+import getpass
+import os
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import typer
+
+from sentiment.errors import UserError
+
+if TYPE_CHECKING:
+    from redis import Redis
+
+    from model_store.registry import Registry
+    from qingyu.settings import Settings
+
+Name = Annotated[str, typer.Argument(metavar="VERSION", help="A published version, or `live`.")]
+Wait = Annotated[float, typer.Option(min=0, help="How many seconds to wait for the scorers.")]
+
+
+class Access(NamedTuple):
+    settings: "Settings"
+    redis: "Redis"
+    registry: "Registry"
+
+
+@contextmanager
+def operating() -> Iterator[Access]:
+    from model_store.registry import Registry
+    from qingyu.connections import connect_redis
+    from qingyu.settings import load_settings
+
+    settings = load_settings()
+    with connect_redis(settings.redis_url) as redis:
+        yield Access(settings, redis, Registry(redis, settings.prefix, _operator()))
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Give a place to write, so that `path` appears whole or not at all."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".qingyu-") as folder:
+            yield Path(folder, path.name)
+            Path(folder, path.name).replace(path)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+
+
+def _operator() -> str:
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):  # A container's user often has no name.
+        user = f"uid{os.getuid()}"
+    return f"{user}@{socket.gethostname()}"

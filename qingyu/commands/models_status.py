@@ -1,0 +1,80 @@
+"""`qingyu models status`, and how a version is shown."""
+
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from qingyu.commands.models_access import operating
+from qingyu.output import plain, say, show
+from sentiment.timestamps import iso
+
+if TYPE_CHECKING:
+    from model_store.catalogue import Catalogue
+    from model_store.status import Status
+
+
+def status() -> None:
+    """Show what serves, how a shadow or a canary differs from it, and each scorer."""
+    from model_store.status import read_status
+
+    with operating() as access:
+        found = read_status(access.redis, access.settings.prefix, time.time())
+    if found.catalogue.live is None:
+        say(f"No version is live. {found.catalogue.remedy()}")
+    for row in _model_rows(found):
+        show_fields(row)
+    if not found.scorers:
+        say("No scorer is running.")
+        return
+    rows = [
+        {"kind": "scorer"}
+        | report.model_dump(exclude={"drift", "revision"})
+        | {"trouble": report.trouble or " ".join(report.refused.values()) or None}
+        for report in found.scorers
+    ]
+    show(rows, ["scorer", "live", "canary", "shadow", "trouble"])
+
+
+def version_row(catalogue: "Catalogue", name: str) -> dict[str, Any]:
+    version = catalogue.version(name)
+    return {
+        "version": name,
+        "use": catalogue.uses(name),
+        "published_at": iso(version.published_at),
+        "published_by": version.published_by,
+        "megabytes": round(version.size / 1e6, 1),
+        "checksum": version.checksum,
+        "scores": version.scores,
+    }
+
+
+def show_fields(row: Mapping[str, Any]) -> None:
+    """One record: a field a line on a terminal, and one JSON line in a pipe."""
+    if not sys.stdout.isatty():
+        show([row], [])
+        return
+    width = max(map(len, row))
+    for field, value in row.items():
+        for index, item in enumerate(value if isinstance(value, list) else [value]):
+            if isinstance(item, dict):
+                item = [f"{key} {plain(part)}" for key, part in item.items()]
+            print(f"{'' if index else field:{width}}  {plain(item)}")
+    print()
+
+
+def _model_rows(found: "Status") -> Iterator[dict[str, Any]]:
+    def drift(name: str) -> dict[str, Any]:
+        return found.drift[name].model_dump(exclude={"posts"}) if name in found.drift else {}
+
+    if live := found.catalogue.live:
+        yield {"kind": "live", "version": live} | drift(live)
+    for kind, tried in (("canary", found.canary), ("shadow", found.shadow)):
+        if tried:
+            trial = tried.trial
+            row = {"kind": kind, "version": trial.version, "since": iso(trial.started_at)}
+            share = {"percent": trial.percent} if trial.percent else {}
+            examples = {"disagreements": [each.model_dump() for each in tried.disagreements]}
+            yield row | share | drift(trial.version) | tried.figures | examples
+    if gone := found.withdrawn:
+        yield {"kind": "withdrawn", "version": gone.version, "at": iso(gone.at), "why": gone.detail}

@@ -1,0 +1,122 @@
+"""`qingyu review`: posts out to people for labelling, and their labels back."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qingyu.commands.file_options import BadRows, Encoding
+from qingyu.commands.models_access import Access, operating, writing
+from qingyu.commands.models_status import show_fields
+from qingyu.output import plain, say, show
+from sentiment.errors import UserError
+
+app = typer.Typer(help="Have people label hard posts, for training.", no_args_is_help=True)
+
+
+@app.command()
+def export(
+    file: Annotated[Path, typer.Argument(help="A new .csv or .xlsx file.")],
+    limit: Annotated[int, typer.Option(min=1, help="How many posts, most useful first.")] = 500,
+) -> None:
+    """Write the waiting posts to a sheet with an empty label column."""
+    from model_store.review_queue import ReviewQueue
+    from qingyu.files.scored_table import _write_csv, _write_xlsx
+
+    write = {".csv": _write_csv, ".xlsx": _write_xlsx}.get(file.suffix.lower())
+    if write is None:
+        raise UserError(f"{file} must end in .csv or .xlsx.")
+    if file.exists():
+        raise UserError(f"{file} exists, and may hold labels. Choose another name, or delete it.")
+    with operating() as access:
+        posts = ReviewQueue(access.redis, access.settings.prefix).waiting(limit)
+    if not posts:
+        raise UserError("No posts are waiting. Scorers fill the queue as posts pass through.")
+    # Neither the model's answer nor the reason is shown, as either would sway the labeller.
+    with writing(file) as part:
+        write(part, ["id", "text", "label"], [[post.id, post.text, None] for post in posts])
+    show([{"file": str(file), "posts": len(posts)}], ["file", "posts"])
+    say(f"Fill in negative, neutral or positive, then run `qingyu review import {file}`.")
+
+
+@app.command("import")
+def import_labels(
+    files: Annotated[list[Path], typer.Argument(help="Labelled sheets, one a person.")],
+    by: Annotated[str | None, typer.Option(help="Who labelled. Default: the file's name.")] = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Take labels back, and report how well people and the live model agree."""
+    from model_store.labels import Labels
+    from qingyu.commands.review_sheets import read_votes
+
+    bad_rows = BadRows()
+    with operating() as access:
+        votes = read_votes(files, by, access.settings.reading, encoding, bad_rows)
+        added = Labels(access.redis, access.settings.prefix).add(list(votes))
+        for vote in added.unknown:
+            bad_rows.report(votes[vote].lost(), votes[vote].file)
+        people = sorted({vote.by for vote in votes})
+        show_fields({"kind": "import", "labels": added.labels, "by": people})
+        if added.changed:
+            say(
+                f"{added.changed:,} labels replaced earlier ones by {plain(people)}. "
+                "For a second person, import each file with its own --by."
+            )
+        _report(access)
+    bad_rows.exit_if_any()
+
+
+@app.command()
+def status() -> None:
+    """Count the waiting and the labelled posts, and report agreement."""
+    from model_store.review_queue import ReviewQueue
+
+    with operating() as access:
+        waiting = ReviewQueue(access.redis, access.settings.prefix).waiting()
+        reasons = Counter(post.reason for post in waiting)
+        show_fields({"kind": "waiting", "posts": len(waiting), "reasons": dict(reasons)})
+        _report(access)
+
+
+@app.command()
+def labels(
+    random: Annotated[
+        bool, typer.Option("--random", help="The random sample instead, to judge models on.")
+    ] = False,
+) -> None:
+    """Print the labelled posts to train on. The random sample and ties are left out."""
+    from model_store.labels import Labels
+
+    with operating() as access:
+        posts = Labels(access.redis, access.settings.prefix).all()
+    rows = [
+        {"id": post.id, "text": post.text, "label": post.label, "votes": post.votes}
+        for post in posts
+        if post.label and post.random == random
+    ]
+    if not rows:
+        raise UserError("There are no such labels yet. Start with `qingyu review export FILE`.")
+    show(rows, ["label", "text"])
+
+
+def _report(access: Access) -> None:
+    from model_store.agreement import between_people, with_people
+    from model_store.gate import check
+    from model_store.labels import Labels
+
+    posts = Labels(access.redis, access.settings.prefix).all()
+    kinds = Counter("tied" if not p.label else "random" if p.random else "training" for p in posts)
+    show_fields({"kind": "labelled"} | {k: kinds[k] for k in ("training", "random", "tied")})
+    for pair in between_people(posts):
+        show_fields({"kind": "people"} | pair._asdict())
+    if not kinds["random"]:
+        say("No post of the random sample has a label yet, so the live model is not judged.")
+        return
+    try:
+        model = check(access.registry, "live")
+    except UserError as error:
+        say(f"The live model is not judged. {error}")
+        return
+    if agreement := with_people(model, posts):
+        show_fields({"kind": "model"} | agreement._asdict())

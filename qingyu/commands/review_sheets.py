@@ -1,0 +1,45 @@
+"""Reading the sheets that labellers send back."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from model_store.labels import Vote
+from qingyu.commands.file_options import BadRows
+from sentiment.errors import UserError
+from sentiment.posts.entries import EntryReader
+from sentiment.posts.reading import Origin, Reading
+from sentiment.posts.row import BadRow
+
+
+class Place(NamedTuple):
+    file: Path
+    row: int
+
+    def lost(self) -> BadRow:
+        return BadRow(self.row, "It has no text, and its id is not queued. Put its text back.")
+
+
+def read_votes(
+    files: Sequence[Path], by: str | None, reading: Reading, encoding: str, bad_rows: BadRows
+) -> dict[Vote, Place]:
+    """Every file is read before any label is stored. Rows without a label stay in the queue."""
+    stems = Counter(file.stem for file in set(files))
+    votes: dict[Vote, Place] = {}
+    for file in files:
+        person = (by or "").strip() or (file.stem if stems[file.stem] == 1 else str(file))
+        labelled = 0
+        for entry in EntryReader(reading, Origin(), labelled=True).read(file, encoding):
+            if isinstance(entry, BadRow):
+                bad_rows.report(entry, file)
+            elif entry.label:
+                vote = Vote(entry.post.id.lower(), entry.post.opinion, entry.label, person)
+                votes[vote] = Place(file, entry.row)
+                labelled += 1
+        if not labelled:
+            raise UserError(
+                f"{file} has no labels, so nothing was imported. Write negative, neutral or "
+                "positive in the column called label, and save the file."
+            )
+    return votes
