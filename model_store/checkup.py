@@ -42,7 +42,7 @@ def _storage_faults(redis: Redis) -> list[str]:
     facts = _server_facts(redis)
     found = []
     policy = facts.get("maxmemory_policy", "")
-    if policy.startswith("allkeys") and facts.get("maxmemory") != "0":
+    if policy.startswith("allkeys"):
         found.append(
             f"Redis's maxmemory-policy is {policy}, so it may evict models and labels when it is "
             "full. Set it to noeviction."

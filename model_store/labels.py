@@ -89,7 +89,7 @@ class Labels:
             pipe.hmget(self._votes, list(said))
             for post_id, stored in posts.items():
                 pipe.hsetnx(self._posts, post_id, stored)
-            pipe.hset(self._votes, mapping={**said})
+            pipe.hset(self._votes, items=[part for vote in said.items() for part in vote])
             before = pipe.execute()[0]
         self._queue.remove(list(posts))
         pairs = zip(before, said.values(), strict=True)

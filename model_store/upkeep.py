@@ -87,7 +87,7 @@ class Upkeep:
         self._changed.clear()
 
     def _listen(self) -> None:
-        with self._redis.pubsub() as changes:  # type: ignore[no-untyped-call]
+        with self._redis.pubsub() as changes:
             changes.subscribe(self._channel)
             while not self._stopping.is_set():
                 if changes.get_message(timeout=TICK_SECONDS):

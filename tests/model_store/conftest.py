@@ -1,0 +1,131 @@
+"""A registry on real Redis, bundles good and bad, and scorers' models in this process."""
+
+import io
+import json
+import zipfile
+from contextlib import ExitStack
+from dataclasses import replace
+
+import pytest
+from prometheus_client import CollectorRegistry
+
+from model_store.registry import Registry
+from model_store.rollout import Rollout
+from model_store.serving import Serving
+from model_store.settings import Models
+from qingyu.connections import connect_redis
+from qingyu.local.programs import free_port
+from qingyu.local.redis_server import LocalRedis
+from sentiment.bundle import pack_bundle, unpack_bundle
+from sentiment.inference.settings import Inference
+from sentiment.posts.post import Post
+from tests.waiting import wait_for
+
+
+@pytest.fixture
+def redis(redis_server):
+    with connect_redis(redis_server.url) as client:
+        yield client
+
+
+@pytest.fixture
+def own_server(redis_server, tmp_path):
+    """A Redis that the test may stop, empty or reconfigure."""
+    server = LocalRedis(tmp_path / "redis", free_port())
+    server.start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def registry(redis, prefix):
+    return Registry(redis, prefix, "li@desk")
+
+
+@pytest.fixture
+def rollout(registry):
+    return Rollout(registry)
+
+
+@pytest.fixture(scope="session")
+def blobs(tiny_bundles, torch):
+    from sentiment.inference.torch_engine import load_network
+    from sentiment.training.trainer import bundle_of
+
+    one, two = (path.read_bytes() for path in tiny_bundles)
+    bundle = unpack_bundle(one, "one")
+    manifest = bundle.manifest
+
+    def with_manifest(**changes):
+        return pack_bundle(replace(bundle, manifest=manifest.model_copy(update=changes)))
+
+    def leaning_negative(by):
+        network = load_network(bundle.weights, manifest.sizes)
+        with torch.no_grad():
+            network.output.bias[0] += by
+        return pack_bundle(bundle_of(network, bundle.vocabulary, manifest))
+
+    def edited(**changes):
+        from sentiment.bundle import checksum
+
+        with zipfile.ZipFile(io.BytesIO(one)) as archive:
+            parts = {name: archive.read(name) for name in archive.namelist()}
+        parts["manifest.json"] = json.dumps(json.loads(parts["manifest.json"]) | changes).encode()
+        parts["checksums.json"] = json.dumps({n: checksum(part) for n, part in parts.items()})
+        blob = io.BytesIO()
+        with zipfile.ZipFile(blob, "w") as archive:
+            for name, part in parts.items():
+                archive.writestr(name, part)
+        return blob.getvalue()
+
+    return {
+        "one": one,
+        "two": two,
+        "twin": with_manifest(name="twin"),
+        "contrary": with_manifest(labels=manifest.labels[::-1]),
+        "constant": leaning_negative(100),
+        "off_probes": with_manifest(probes=dict.fromkeys(manifest.probes, (2.0, 0.0, 0.0))),
+        "newer": edited(format=99),
+        "alien": edited(architecture="mamba"),
+    }
+
+
+@pytest.fixture
+def published(registry, rollout, blobs):
+    """v1 is live, and v2 is ready."""
+    registry.publish(blobs["one"], "v1")
+    registry.publish(blobs["two"], "v2")
+    rollout.promote("v1")
+
+
+@pytest.fixture(scope="session")
+def posts(labelled_rows):
+    return [
+        Post(id=str(5270000000000000 + n), text=text, opinion=text, full_text=text)
+        for n, text in enumerate(row["text"] for row in labelled_rows[:550])
+    ]
+
+
+@pytest.fixture
+def serve(redis, prefix, tmp_path):
+    with ExitStack() as running:
+
+        def serve(*, ready=True, client=redis, cache="cache", scored_before=True, **settings):
+            limits = Models(**{"poll_seconds": 0.05, "sampled_per_second": 4000} | settings)
+            metrics = CollectorRegistry()
+            serving = Serving(
+                client,
+                prefix,
+                tmp_path / cache,
+                Inference(),
+                limits,
+                metrics,
+                lambda: scored_before,
+            )
+            serving.metrics = metrics
+            running.enter_context(serving)
+            if ready:
+                wait_for(lambda: serving.obstacle is None, "a model to serve")
+            return serving
+
+        yield serve
