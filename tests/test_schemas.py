@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import typer
 from jsonschema import Draft202012Validator
+from structlog.testing import capture_logs
 from typer.testing import CliRunner
 
 from qingyu.commands.backtest import backtest
@@ -20,6 +21,12 @@ POSTS = [
     {"id": 7, "text": "转发微博", "original": "#云杉# 漏水", "created_at": "2026-05-20"},
     {"text": "好用", "title": "开箱", "source": "xhs", "author": "lin", "url": "https://a.example"},
 ]
+
+
+@pytest.fixture(autouse=True)
+def _logs_apart():
+    with capture_logs():
+        yield
 
 
 def check(name, records):

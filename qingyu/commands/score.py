@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from qingyu.commands.file_options import BadRows, Encoding, Shape, Source, Subject, origin_of
+from qingyu.output import say, show
 from sentiment.errors import UserError
 
 if TYPE_CHECKING:
@@ -32,7 +33,6 @@ def score(
     """Score a file of posts. Needs no Kafka or Redis."""
     from qingyu.files.scored_table import check_table_name, write_table
     from qingyu.models import open_model
-    from qingyu.output import say, show
     from qingyu.settings import load_settings
     from sentiment.posts.entries import EntryReader
     from sentiment.posts.row import Row
@@ -68,6 +68,7 @@ def _scored(
     from qingyu.files.batches import batches
     from sentiment.events import sentiment_event
 
+    batch = None
     for batch in filter(None, batches(entries, _BATCH_POSTS)):
         predictions = predictor.predict([entry.post.opinion for entry in batch])
         now = time.time()
@@ -83,3 +84,5 @@ def _scored(
             for entry, prediction in zip(batch, predictions, strict=True)
         ]
         yield list(zip(batch, events, strict=True))
+    if batch is None:
+        say("There were no posts to score.")

@@ -4,8 +4,8 @@ import re
 
 from sentiment.posts.cleaning import clean
 from sentiment.posts.layouts import Layout
-from sentiment.posts.limits import InvalidPost, too_large
-from sentiment.posts.names import made_id, read_id, read_name, read_subjects, read_url
+from sentiment.posts.limits import MAX_URL_CHARS, InvalidPost, too_large
+from sentiment.posts.names import made_id, read_detail, read_id, read_subjects
 from sentiment.posts.paths import Record
 from sentiment.posts.post import MAX_POST_BYTES, Post
 from sentiment.posts.reading import Origin
@@ -42,15 +42,18 @@ def build_post(
     created_at, date_only = times.read(_time(record, at)) if at.created_at else (None, False)
     if at.date_only and created_at:
         date_only = date_only or at.date_only(record) is True
-    source = read_name(at.source_field(record), "source") if at.source_field else None
+    source = read_detail(at.source_field(record), "source") if at.source_field else None
     source = source or origin.source or at.shape.source
-    author = read_name(at.author(record), "author") if at.author else None
+    author = read_detail(at.author(record), "author") if at.author else None
     post_id = read_id(at.id(record)) if at.id else None
     if post_id is None:
         place = None if author and created_at else position
         post_id = made_id(source, author, created_at, full_text, place)
 
-    tags = hashtags(full_text) if "#" in full_text else ()
+    if at.hashtags:
+        tags = read_subjects(at.hashtags(record), ())
+    else:
+        tags = hashtags(full_text) if "#" in full_text else ()
     subjects = origin.subjects
     if at.subjects:
         named = at.subjects(record)
@@ -65,7 +68,7 @@ def build_post(
         title=title or None,
         source=source,
         author=author,
-        url=read_url(at.url(record)) if at.url else None,
+        url=read_detail(at.url(record), "url", MAX_URL_CHARS) if at.url else None,
         subjects=subjects,
         hashtags=tags,
         repost=repost,
@@ -124,5 +127,5 @@ def _apart_from_hashtags(
 ) -> tuple[list[object], tuple[str, ...]]:
     """An event lists both together, but only a named subject is watched."""
     found = [name for name in subjects if type(name) is str and name[:1] == name[-1:] == "#"]
-    known = dict.fromkeys([*tags, *found])
-    return [name for name in subjects if type(name) is not str or name not in known], tuple(known)
+    known = read_subjects([*tags, *found], ())
+    return [name for name in subjects if type(name) is not str or name not in known], known

@@ -10,7 +10,9 @@ _INVISIBLES = (
 _EMOJI = "\u2190-\u2bff\ufe0f\U0001f000-\U0001faff"
 _SUSPECT = re.compile(f"[<&\r\x0b\x0c\xa0\u200d{_INVISIBLES}]")
 # A zero-width joiner stays where it makes one emoji out of two.
-_INVISIBLE = re.compile(f"[{_INVISIBLES}]|(?<![{_EMOJI}])\u200d|\u200d(?![{_EMOJI}])")
+_INVISIBLE = re.compile(
+    rf"\x1b\[[\d;]*+m|[{_INVISIBLES}]|(?<![{_EMOJI}])\u200d|\u200d(?![{_EMOJI}])"
+)
 _LINE_END = re.compile("\r\n?|[\x0b\x0c]")
 
 _HIDDEN = re.compile(
@@ -29,13 +31,12 @@ _INLINE = re.compile(
 # With the semicolon only: the &copy=1 of a link is no entity.
 _ENTITY = re.compile(r"&(?:#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[a-zA-Z]\w{1,31};|nbsp)", re.ASCII)
 
+# Weibo's "read more" and "show less". A crawler may put a link or a place after them.
 _FOLD_MARKER = re.compile(
-    r"(?:(?:\.{3}|…{1,2})\s*(?:展[开開])?全文(?:c|[:：]\s*http[!-~]+)?"
-    r"|(?:\.{3}|…{1,2})\s*展[开開]c?"
-    r"|(?:展[开開]|收起)(?:全文)?[cd]"
-    r"|(?<!\S)(?:展[开開]|收起)全文)\Z"
+    r" ?(?:\.{3}|…{1,2})\s{0,2}(?:(?:展[开開])?全文(?:[:：] ?http[!-~]++|[c:：]|(?![^\s?/]))"
+    r"|展[开開]c?\Z)"
+    r"|展[开開]全文c|收起全文d|(?:展[开開]c|收起d|(?<!\S)(?:展[开開]|收起)全文)\Z"
 )
-_MARKER_REACH = 100
 
 
 def clean(text: str) -> str:
@@ -46,10 +47,8 @@ def clean(text: str) -> str:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
         text = _INVISIBLE.sub("", _LINE_END.sub("\n", text)).replace("\xa0", " ")
     text = text.replace("[话题]#", "#").strip()
-    if ("全文" in text or "展" in text or "收起" in text) and (
-        marker := _FOLD_MARKER.search(text, max(0, len(text) - _MARKER_REACH))
-    ):
-        return text[: marker.start()].rstrip()
+    if "全文" in text or "展开" in text or "展開" in text or "收起" in text:
+        return _FOLD_MARKER.sub("", text).strip()
     return text
 
 

@@ -8,7 +8,7 @@ import orjson
 from sentiment.posts.building import build_post
 from sentiment.posts.json_values import parse_json
 from sentiment.posts.layouts import Layout, Layouts
-from sentiment.posts.limits import InvalidPost, too_large
+from sentiment.posts.limits import MAX_POSTS_IN_RECORD, InvalidPost, too_large
 from sentiment.posts.names import read_subjects
 from sentiment.posts.paths import Record
 from sentiment.posts.post import MAX_POST_BYTES, Post, Rejected, Skipped
@@ -30,7 +30,7 @@ class PostDecoder:
         self._origin = origin.model_copy(update={"subjects": read_subjects(None, origin.subjects)})
 
     def decode(self, value: bytes | None, position: str) -> list[Post | Rejected | Skipped]:
-        """Return one item, or one for each post of an envelope. Never raises."""
+        """Return one item, or an envelope's posts and one rejection for each code. Never raises."""
         if value is None:
             return [Skipped("tombstone")]
         if len(value) > MAX_POST_BYTES:
@@ -39,8 +39,12 @@ class PostDecoder:
             parsed = parse_json(value)
         except InvalidPost as error:
             return [error.rejected]
+        records = self.find(parsed)
+        if len(records) > MAX_POSTS_IN_RECORD:
+            reason = f"It holds more than {MAX_POSTS_IN_RECORD:,} posts. Send one post a record."
+            return [Rejected("too_many_posts", reason)]
         items: list[Post | Rejected | Skipped] = []
-        for found in self.find(parsed):
+        for found in records:
             if isinstance(found, tuple):
                 try:
                     items.append(build_post(*found, self.times, (position, len(items)), False))
@@ -48,7 +52,7 @@ class PostDecoder:
                     items.append(error.rejected)
             else:
                 items.append(found)
-        return items
+        return items if len(items) == 1 else _each_fault_once(items)
 
     def find(
         self, value: Any, origin: Origin | None = None, shape: str | None = None
@@ -80,6 +84,16 @@ class PostDecoder:
         return self.find(inside, origin, None if at.name == GENERAL else at.name)
 
 
+def _each_fault_once(items: list[Post | Rejected | Skipped]) -> list[Post | Rejected | Skipped]:
+    """Each rejection becomes a dead letter that holds the whole envelope."""
+    first = {item.code: item for item in reversed(items) if isinstance(item, Rejected)}
+    return [
+        item
+        for item in items
+        if not isinstance(item, Rejected) or first.pop(item.code, None) is not None
+    ]
+
+
 def encode_post(post: Post) -> bytes:
     """Return our own shape. It is marked as cleaned, so it decodes to an equal post."""
     fields: dict[str, Any] = {"id": post.id, "text": post.text}
@@ -90,6 +104,7 @@ def encode_post(post: Post) -> bytes:
         "source": post.source,
         "author": post.author,
         "url": post.url,
+        "hashtags": post.hashtags,
         "created_at": post.created_at and datetime.fromtimestamp(post.created_at, UTC),
         "date_only": post.date_only,
     }

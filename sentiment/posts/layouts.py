@@ -36,6 +36,7 @@ class Layout:
     author: Getter | None
     url: Getter | None
     subjects: Getter | None
+    hashtags: Getter | None
     created_at: Getter | None
     day: Getter | None
     date_only: Getter | None

@@ -3,6 +3,7 @@
 from sentiment.posts.post import MAX_POST_BYTES, Rejected
 
 MAX_DEPTH = 100
+MAX_POSTS_IN_RECORD = 1000
 MAX_SUBJECTS = 100
 MAX_HASHTAGS = 50
 MAX_NAME_CHARS = 256

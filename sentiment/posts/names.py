@@ -3,9 +3,10 @@
 import re
 from hashlib import blake2b
 
-from sentiment.posts.limits import MAX_NAME_CHARS, MAX_SUBJECTS, MAX_URL_CHARS, InvalidPost
+from sentiment.posts.limits import MAX_NAME_CHARS, MAX_SUBJECTS, InvalidPost
 
 _SCIENTIFIC = re.compile(r"\d(?:[.,]\d+[eE]\+?|[eE]\+)\d+")
+_WHOLE_FLOAT = re.compile(r"(\d{1,30})\.0")
 _FIRST_SHORTENED = 1e11  # From twelve digits on, a spreadsheet writes 1.23E+11.
 _SUBJECT_SEPARATOR = re.compile(r"[,，;；、|\n]")
 
@@ -18,6 +19,8 @@ def read_id(value: object) -> str | None:
         if value.startswith('="') and value.endswith('"'):  # How exporters guard a long number.
             value = value[2:-1]
         rounded = bool(_SCIENTIFIC.fullmatch(value))
+        if whole := _WHOLE_FLOAT.fullmatch(value):  # As pandas prints a column with a gap.
+            value, rounded = whole[1], int(whole[1]) > 2**53
     else:
         rounded = type(value) is float and abs(value) >= _FIRST_SHORTENED
     if rounded:
@@ -50,8 +53,9 @@ def read_name(value: object, field: str, limit: int = MAX_NAME_CHARS) -> str | N
     return name or None
 
 
-def read_url(value: object) -> str | None:
-    return read_name(value, "url", MAX_URL_CHARS)
+def read_detail(value: object, field: str, limit: int = MAX_NAME_CHARS) -> str | None:
+    """A producer's own object under one of our names is no reason to lose its post."""
+    return read_name(value, field, limit) if type(value) in (str, int, float) else None
 
 
 def read_subjects(value: object, defaults: tuple[str, ...]) -> tuple[str, ...]:

@@ -48,6 +48,8 @@ class Shape(Section):
     author: Paths = ()
     url: Paths = ()
     subjects: Paths = ()
+    hashtags: Paths = ()
+    """In place of those that the text holds."""
     created_at: Paths = ()
     day: Paths = ()
     """The date, where `created_at` holds only the time of day."""

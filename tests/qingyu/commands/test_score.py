@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import typer
 from openpyxl import load_workbook
+from structlog.testing import capture_logs
 from typer.testing import CliRunner
 
 from qingyu.commands.score import score
@@ -21,12 +22,18 @@ app.command()(score)
 TABLE = "门店,内容,label,单号\n东城,=1+1 太差了,-5,5290000000000777\n@西城,服务很好\x07,,\n"
 
 
+@pytest.fixture(autouse=True)
+def _logs_apart():
+    with capture_logs():
+        yield
+
+
 def run(*arguments, **options):
     return CliRunner().invoke(app, arguments, catch_exceptions=False, **options)
 
 
 def events(result):
-    return [json.loads(line) for line in result.stdout.splitlines() if '"scored_at"' in line]
+    return [json.loads(line) for line in result.stdout.splitlines()]
 
 
 def test_each_post_gets_its_event_in_order_and_a_bad_row_sets_the_status():
@@ -41,7 +48,7 @@ def test_an_event_reads_back_as_the_post_that_it_was():
     result = run("--text", "#云杉# 写着 &amp;lt; 太差了", "--subject", "厨电")
     Path("events.jsonl").write_text(result.stdout, "utf-8")
     (event,) = events(result)
-    *_, entry = read_entries(Path("events.jsonl"), Reading(), Origin(), labelled=True)
+    (entry,) = read_entries(Path("events.jsonl"), Reading(), Origin(), labelled=True)
     assert (entry.post.id, entry.label, entry.model) == (
         event["id"],
         event["label"],
@@ -52,10 +59,9 @@ def test_an_event_reads_back_as_the_post_that_it_was():
 
 
 def test_a_pipe_that_trickles_is_answered_post_by_post():
-    program = "import typer; from qingyu.commands.score import score; typer.run(score)"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with (
-        subprocess.Popen([sys.executable, "-c", program, "-"], **pipes) as process,
+        subprocess.Popen([sys.executable, "-m", "qingyu", "score", "-"], **pipes) as process,
         ThreadPoolExecutor() as pool,
     ):
         try:

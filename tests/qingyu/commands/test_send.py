@@ -62,8 +62,7 @@ def test_a_file_sent_twice_gives_the_same_posts(cluster):
 def test_a_folder_is_followed_until_the_user_interrupts(cluster):
     asyncio.run(create_topics(cluster, Topics()))
     Path("crawl").mkdir()
-    program = "import typer; from qingyu.commands.send import send; typer.run(send)"
-    with subprocess.Popen([sys.executable, "-c", program, "crawl", "--follow"]) as process:
+    with subprocess.Popen([sys.executable, "-m", "qingyu", "send", "crawl", "--follow"]) as process:
         try:
             for count in (1, 2):
                 with Path("crawl/a.jsonl").open("a") as file:

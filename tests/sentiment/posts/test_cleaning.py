@@ -16,6 +16,7 @@ from sentiment.posts.wording import hashtags, own_words
         ("漏\u200b水\ue627\u200d\ufeff", "漏水"),
         ('太长了 ...<a href="/1">全文</a>', "太长了"),
         ("太长了…展开全文c", "太长了"),
+        ("太长了...全文： http://m.example/1 北京", "太长了 北京"),
         ("太长了 收起全文d", "太长了"),
         ("#云杉[话题]# 好", "#云杉# 好"),
     ],
@@ -34,6 +35,7 @@ def test_markup_and_markers_go(written, seen):
         ">_<",
         "?a&copy=1",
         "请读全文",
+        "唉...全文都是错字",
         "🤦‍♀️",
     ],
 )

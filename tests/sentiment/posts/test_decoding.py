@@ -38,6 +38,9 @@ def one(record, position="t:0:0"):
         ({"text": "秘密", "subjects": [str(n) for n in range(101)]}, "too_many_subjects"),
         ({"text": "秘密" * MAX_POST_BYTES}, "too_large"),
         (b'{"text": "a", "x": ' + b"[" * 100 + b"]" * 100 + b"}", "too_deep"),
+        ([{"text": "秘密"}] * 1001, "too_many_posts"),
+        ([{"id": n} for n in range(1000)], "no_text"),
+        ({"text": "秘密", "id": "20280000000000012.0"}, "rounded_id"),
         (b"[" * 100_000, "too_deep"),
     ],
     ids=lambda value: ascii(value)[:40],
@@ -50,7 +53,14 @@ def test_what_is_not_a_post_says_why_without_its_text(record, code):
 
 @pytest.mark.parametrize(
     ("written", "read"),
-    [(2**64 - 1, "18446744073709551615"), (0, "0"), (12.0, "12"), ("1e15", "1e15"), ("7\t", "7")],
+    [
+        (2**64 - 1, "18446744073709551615"),
+        (0, "0"),
+        (12.0, "12"),
+        ("12.0", "12"),
+        ("1e15", "1e15"),
+        ("7\t", "7"),
+    ],
 )
 def test_an_id_stays_exact(written, read):
     assert one({"id": written, "text": "好"}).id == read
@@ -66,6 +76,17 @@ def test_a_post_without_id_is_known_by_author_and_time_or_else_by_position():
     assert one(signed, "t:0:1").id == one(signed, "t:0:2").id != one(signed | {"author": "wu"}).id
     bare = {"text": "退钱", "author": "lin"}
     assert one(bare, "t:0:1").id == one(bare, "t:0:1").id != one(bare, "t:0:2").id
+
+
+def test_an_object_in_place_of_a_detail_loses_no_post():
+    post = one({"text": "好", "user": {"level": 3}, "source": {"app": 1}, "url": []})
+    assert (post.author, post.source, post.url) == (None, None, None)
+
+
+def test_an_events_hashtags_outlast_sending_though_its_text_lacks_them():
+    post = one({"text": "转发微博", "scored_at": 1, "scores": None, "subjects": ["#云杉#", "厨电"]})
+    assert (post.subjects, post.hashtags) == (("厨电",), ("#云杉#",))
+    assert one(encode_post(post)) == post
 
 
 def test_a_title_is_scored_unless_it_repeats_the_text():
