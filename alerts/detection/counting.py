@@ -39,7 +39,8 @@ def count(
             cells = state.fresh.setdefault(model, {}).setdefault(source, {}).setdefault(minute, {})
         if tuned:
             for name, sensitivity in zip(watched, tuned, strict=False):
-                state.subjects.get(name, watched=True).sensitivity = sensitivity
+                subject = state.subjects.get(name, watched=True)
+                subject.sensitivity, subject.ruled = sensitivity, now
         for name in (FEED, *watched, *hashtags):
             if author and not state.floods.admits(name, author, minute):
                 continue
@@ -79,7 +80,8 @@ def settle(state: State, now: int, settings: Detection) -> None:
     for _, name, model, _, cell in rows:
         posts_by_model[model] += cell[0] if name == FEED else 0
     scales, subjects, touched = state.scales, state.subjects, state.touched
-    scales.meet(posts_by_model, now)
+    if scales.meet(posts_by_model, now):
+        subjects.doubt_all(now)
     for model in posts_by_model:
         if scales.models[model].guessing_since is not None:
             cells = [(name, cell) for _, name, used, _, cell in rows if used == model]
@@ -88,19 +90,17 @@ def settle(state: State, now: int, settings: Detection) -> None:
     for minute, name, model, source, (posts, negative, watched) in rows:
         scaled = scales.to_reference(model, posts, negative)
         subjects.get(name, bool(watched)).count(minute, source, posts, scaled)
-        if name in touched:
-            first, last, worse = touched[name]
-            touched[name] = min(first, minute), max(last, minute), worse or negative > 0
-        else:
-            touched[name] = minute, minute, negative > 0
+        minutes = touched.setdefault(name, {})
+        if negative or minute not in minutes:
+            minutes[minute] = negative > 0
 
     if line := scales.change_reference():
         subjects.rescale(*line)
-        for incident in (*state.spikes.values(), *state.surges.values()):
+        for incident in state.incidents():
             incident.usual_share = plausible(line[0] + line[1] * incident.usual_share)
     if subjects.hashtags > settings.max_hashtags:
-        subjects.make_room(now, settings.max_hashtags, state.spikes.keys() | state.surges.keys())
-        state.touched = {name: span for name, span in touched.items() if name in subjects.named}
+        subjects.make_room(now, settings.max_hashtags, state.firing_subjects())
+        state.touched = {name: gained for name, gained in touched.items() if name in subjects.named}
 
 
 def _calm_samples(state: State, cells: list[tuple[str, list[int]]], now: int) -> dict[str, Sample]:
@@ -120,9 +120,7 @@ def _calm_samples(state: State, cells: list[tuple[str, list[int]]], now: int) ->
             expected = usual.posts(max(start, now - 24 * HOUR), now)
             if posts + subject.tally.between(start, now)[0] < 2 * expected + 4:
                 samples[name] = Sample(posts, negative, usual.share(now, now))
-    if (
-        len(samples) > 1
-        and sum(sample.posts for sample in samples.values()) > 1.5 * totals.get(FEED, (0, 0))[0]
-    ):
-        samples.pop(FEED, None)  # Its posts are those of the subjects over again.
+    named = sum(sample.posts for name, sample in samples.items() if name != FEED)
+    if FEED in samples and 2 * named >= samples[FEED].posts:
+        del samples[FEED]  # Its posts are mostly those of the subjects over again.
     return samples

@@ -11,7 +11,7 @@ from alerts.detection.repeats import Seen
 from alerts.detection.settings import Detection
 from alerts.detection.state import State, pack, unpack
 from alerts.detection.subject import FEED
-from alerts.detection.tally import DAY, HOUR
+from alerts.detection.tally import DAY, HOUR, MEMORY
 from alerts.detection.waiting import MAX_WAITING
 
 
@@ -42,9 +42,7 @@ class Detector:
 
     @property
     def firing(self) -> list[Alert]:
-        state = self._state
-        alerts = [each.alert for each in (*state.spikes.values(), *state.surges.values())]
-        return [*alerts, state.silence.alert] if state.silence.alert else alerts
+        return self._state.firing()
 
     def observe(self, mentions: Iterable[Mention]) -> None:
         """Take mentions in any order. Each counts once the clock has passed its arrival."""
@@ -98,28 +96,20 @@ class Detector:
 
     def _decide(self, now: int) -> None:
         state, silence = self._state, self._state.silence
-        paused = silence.heard is not None and now - silence.heard > 10
+        heard = silence.heard
         silence.hear(now)
         if silence.alert:
             state.outbox.append(resolved(silence.alert, now))
             silence.alert = None
+            outages = [span for span in state.subjects.outages[-99:] if span[1] > now - MEMORY]
+            state.subjects.outages = [*outages, (heard or now, now)]
         counting.settle(state, now, self._settings)
-        if paused:
-            self._discount_unheard_time(now)
         state.outbox += incidents.review(state, now, self._settings)
         if now - state.swept >= HOUR:
             state.swept = now
             state.floods.forget_before(now - DAY)
             state.samples.forget_old(now)
-            state.subjects.forget_idle(now, state.spikes.keys() | state.surges.keys())
-
-    def _discount_unheard_time(self, now: int) -> None:
-        """Silence is not recovery: calm counts only from the posts that end it."""
-        state = self._state
-        resumed = state.touched[FEED][0] if FEED in state.touched else now
-        for incident in (*state.spikes.values(), *state.surges.values()):
-            if now - resumed < 10 and state.silence.pauses[-1][2]:
-                incident.hot_until = max(incident.hot_until, resumed)
+            state.subjects.forget_idle(now, state.firing_subjects())
 
     def _raise_silence(self, now: int) -> None:
         state = self._state

@@ -1,14 +1,17 @@
 """Turns a finding into what an analyst can act on."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import Any
 
 from alerts.detection.alert import Alert, Example, Kind
-from alerts.detection.judging import Finding
+from alerts.detection.evidence import Finding
 from alerts.detection.mention import Mention
-from alerts.detection.subject import FEED, Subject
+from alerts.detection.state import Incident, State
+from alerts.detection.subject import FEED
+from alerts.detection.tally import DAY
 from alerts.detection.terms import bare, key_terms
 
 MAX_EXAMPLES = 3
@@ -47,10 +50,12 @@ def resolved(alert: Alert, now: int) -> Alert:
     return revised(alert, now, status="resolved", resolved_at=max(moment(now), alert.updated_at))
 
 
-def describe(
-    name: str, subject: Subject, found: Finding, posts: Sequence[Mention], usual: Sequence[Mention]
-) -> dict[str, Any]:
+def describe(state: State, kind: Kind, name: str, found: Finding, started: int) -> dict[str, Any]:
     """Return the fields of an alert that tell what was found."""
+    subject, usual = state.subjects.named[name], state.samples.usual.between(name, 0, started)
+    if len(usual) < 10:
+        usual += state.samples.usual.between(FEED, 0, started)
+    posts = _posts_of(state, kind, name, found.start, found.end)
     readable = [post for post in posts if post.excerpt]
     terms = key_terms([post.excerpt for post in readable], [post.excerpt for post in usual], name)
     by_source = [
@@ -69,6 +74,37 @@ def describe(
         "examples": _examples(readable, terms),
         "models": tuple(sorted({post.model for post in posts} - {""})),
     }
+
+
+def link_related(state: State, alerts: Sequence[Alert]) -> list[Alert]:
+    """Two open incidents are related if most posts of one have the other's subject."""
+    incidents = state.incidents()
+    names = [_subjects_in(state, incident) for incident in incidents]
+    linked = []
+    for alert in alerts:
+        if alert.status == "firing":
+            own = state.open_incidents(alert.kind)[alert.subject or FEED]
+            mine = _subjects_in(state, own)
+            related = [
+                other.alert.id
+                for other, theirs in zip(incidents, names, strict=True)
+                if other is not own and (other.name in mine or own.name in theirs)
+            ]
+            alert = own.alert = alert.model_copy(update={"related": tuple(related[:50])})
+        linked.append(alert)
+    return linked
+
+
+def _subjects_in(state: State, incident: Incident) -> set[str]:
+    started = minute_of(incident.alert.started_at)
+    posts = _posts_of(state, incident.alert.kind, incident.name, started, incident.hot_until)
+    names = Counter(name for post in posts for name in (*post.watched, *post.hashtags))
+    return {incident.name, *(name for name, count in names.items() if 2 * count >= len(posts))}
+
+
+def _posts_of(state: State, kind: Kind, name: str, start: int, end: int) -> list[Mention]:
+    shelf = state.samples.latest if kind == "volume_surge" else state.samples.negative
+    return shelf.between(name, start, end) or shelf.between(name, start, end + DAY)
 
 
 def _examples(posts: Sequence[Mention], terms: Sequence[str]) -> tuple[Example, ...]:

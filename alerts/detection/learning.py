@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alerts.detection.baseline import Baseline, Noise, logit, plausible
-from alerts.detection.tally import DAY, HOUR, Floats, Tally
+from alerts.detection.tally import DAY, HOUR, MEMORY, Floats, Tally
 
 _HALF_LIFE = 4 * DAY
 _SUBJECT_SPREAD = 0.7**2
@@ -21,20 +21,19 @@ Hours = NDArray[np.int64]
 
 def learn(
     tally: Tally,
-    incidents: Sequence[tuple[int, int]],
+    left_out: Sequence[tuple[int, int]],
     until: int,
     *,
-    feed: Tally,
     overall: Baseline | None,
     guess: Noise,
     expires: int,
 ) -> Baseline:
     """Learn from the posts before `until`. What they cannot tell is borrowed from `overall`."""
-    first = min(tally.minutes[0], until) if tally.minutes else until
+    first = min(max(tally.minutes[0], until - MEMORY), until) if tally.minutes else until
     edges = np.append(np.arange(first - first % HOUR, until, 15), until)
     posts, negative = tally.binned(edges)
     minutes = np.maximum(edges[1:] - np.maximum(edges[:-1], first), 0).astype(float)
-    for start, end in incidents:
+    for start, end in left_out:
         inside = (edges[1:] > start) & (edges[:-1] < end)
         inside |= (
             (edges[:-1] < until - 2 * DAY + 4 * HOUR)
@@ -55,11 +54,7 @@ def learn(
     prior = sum(overall.shares) / 24 if overall else None
     shares, doubt, noise = _mood(hourly, hourly_negative, hours, recency, prior, clumping, guess)
 
-    # An hour in which the whole feed was down says nothing about this subject's volume.
     minutes = np.add.reduceat(minutes, firsts)
-    if overall and overall.rates:
-        heard, _ = feed.binned(np.append(edges[firsts], until))
-        minutes[(heard == 0) & (np.array(overall.rates)[hours] * HOUR > 10)] = 0
     rhythm = np.array(overall.rates) if overall and overall.rates else np.ones(24)
     rates, swing = _volume(hourly, minutes, hours, recency, rhythm / rhythm.mean())
     return Baseline(expires, shares, doubt, noise, rates, swing)

@@ -47,10 +47,11 @@ class Scales:
     def note(self, shift: ModelShift) -> None:
         self.shifts = [*self.shifts[-199:], shift]
 
-    def meet(self, posts_by_model: Mapping[str, int], now: int) -> None:
-        """Give every model in use a scale: a measured one if it can be had, else a guess."""
+    def meet(self, posts_by_model: Mapping[str, int], now: int) -> bool:
+        """Give every model in use a scale, measured if it can be. Return whether one is new."""
+        new = self.reference is not None and not self.models.keys() >= posts_by_model.keys()
         for scale in self.models.values():
-            scale.recent_posts *= 0.7 ** (sum(posts_by_model.values()) / 100)
+            scale.recent_posts *= 0.7 ** (sum(posts_by_model.values()) / 30)
         for model, posts in posts_by_model.items():
             if self.reference is None:
                 self.reference, self.models[model] = model, Scale()
@@ -59,6 +60,7 @@ class Scales:
             scale.last_seen = now
             if scale.guessing_since is not None:
                 self._measure(model, scale)
+        return new
 
     def guess(self, model: str, samples: Mapping[str, Sample], now: int) -> None:
         """Scale an unmeasured model by how the subjects at large moved when it came."""

@@ -9,11 +9,12 @@ from typing import Any
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from alerts.detection.alert import Alert
+from alerts.detection.alert import Alert, Kind
 from alerts.detection.repeats import Floods, Seen, SeenTimes
 from alerts.detection.samples import Samples
 from alerts.detection.scales import Scales
 from alerts.detection.silence import Silence
+from alerts.detection.subject import FEED
 from alerts.detection.subjects import Subjects
 from alerts.detection.waiting import Waiting
 from sentiment.errors import UserError
@@ -42,6 +43,10 @@ class Incident:
     severity: float
     """Its unusual posts a minute, as last published."""
 
+    @property
+    def name(self) -> str:
+        return self.alert.subject or FEED
+
 
 @dataclass(slots=True)
 class State:
@@ -54,8 +59,8 @@ class State:
     fresh: dict[str, dict[str, dict[int, dict[str, list[int]]]]] = field(default_factory=dict)
     """Posts and negative posts that await a scale: by model, source, minute and subject."""
     fresh_cells: int = 0
-    touched: dict[str, tuple[int, int, bool]] = field(default_factory=dict)
-    """The first and last minute in which each subject gained posts, and if any was negative."""
+    touched: dict[str, dict[int, bool]] = field(default_factory=dict)
+    """The minutes in which each subject has gained posts, and whether any was negative."""
     seen_times: SeenTimes = field(default_factory=SeenTimes)
     floods: Floods = field(default_factory=Floods)
     scales: Scales = field(default_factory=Scales)
@@ -65,6 +70,24 @@ class State:
     spikes: dict[str, Incident] = field(default_factory=dict)
     surges: dict[str, Incident] = field(default_factory=dict)
     outbox: list[Alert] = field(default_factory=list)
+
+    def open_incidents(self, kind: Kind) -> dict[str, Incident]:
+        return self.spikes if kind == "negative_spike" else self.surges
+
+    def incidents(self) -> list[Incident]:
+        return [*self.spikes.values(), *self.surges.values()]
+
+    def firing(self) -> list[Alert]:
+        alerts = [incident.alert for incident in self.incidents()]
+        return [*alerts, self.silence.alert] if self.silence.alert else alerts
+
+    def firing_subjects(self) -> set[str]:
+        return self.spikes.keys() | self.surges.keys()
+
+    def open(self, incident: Incident, started: int) -> None:
+        self.open_incidents(incident.alert.kind)[incident.name] = incident
+        if incident.alert.kind == "negative_spike":
+            self.subjects.named[incident.name].spiking_since = started
 
 
 def pack(state: State, seen: Seen) -> bytes:

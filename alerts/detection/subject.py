@@ -7,6 +7,8 @@ from alerts.detection.tally import DAY, HOUR, MEMORY, Tally
 
 FEED = ""
 """The name under which the feed as a whole is kept among the subjects."""
+NEW_NORMAL_MINUTES = 2 * DAY
+"""What has gone on for this long is no longer an incident, but the way things are."""
 _MAX_SOURCES = 12
 _LONGEST_PAUSE = 6 * HOUR
 
@@ -15,11 +17,14 @@ _LONGEST_PAUSE = 6 * HOUR
 class Subject:
     watched: bool = False
     sensitivity: float | None = None
+    ruled: int = 0
+    """When a rule last gave it that sensitivity."""
     tally: Tally = field(default_factory=Tally)
     sources: dict[str, Tally] = field(default_factory=dict)
     baseline: Baseline | None = None
     incidents: list[tuple[int, int]] = field(default_factory=list)
     """The spans of past negative spikes, which no baseline learns from."""
+    spiking_since: int | None = None
     settled: dict[str, int] = field(default_factory=dict)
     """For each kind of alert, the minute before which posts cannot raise it again."""
     heard: int | None = None
@@ -35,21 +40,41 @@ class Subject:
             if source in self.sources:
                 self.sources[source].add(minute, posts, 0.0)
 
-    def note_delivery(self, now: int, oldest: int) -> None:
-        waited = 0 if self.heard is None else now - self.heard
-        faded = self.pause * 0.5 ** (waited / (3 * HOUR))
-        self.pause = min(max(faded, waited, now - oldest), _LONGEST_PAUSE)
-        self.heard = now
-        if len(self.tally.minutes) > 20 and now - self.aged >= 4 * HOUR:
+    def note_delivery(self, now: int, oldest: int) -> tuple[int, int] | None:
+        """Return the span before these posts, if it is an unusually long one without any."""
+        heard, self.heard = now if self.heard is None else self.heard, now
+        gap = (heard, oldest) if oldest - heard > 10 + 2 * self.pause else None
+        faded = self.pause * 0.5 ** ((now - heard) / (3 * HOUR))
+        self.pause = min(max(faded, now - heard, now - oldest), _LONGEST_PAUSE)
+        if now - self.aged >= 4 * HOUR and len(self.tally.minutes) > 20:
             self.age(now)
+        return gap
 
     def known_until(self, now: int) -> int:
         """Return the minute up to which its posts can be taken to have arrived."""
         overdue = now - round(1.5 * self.pause) - 5
-        return max(self.tally.minutes[-1] + 1, overdue) if self.tally.minutes else overdue
+        if not self.tally.minutes:
+            return overdue
+        latest = self.tally.minutes[-1] + 1
+        if overdue <= latest:
+            return latest
+        # Where many posts are due and none comes, it is the crawler that has gone quiet.
+        stalled = self.baseline and self.baseline.posts(latest, min(overdue, latest + DAY)) > 10
+        return latest if stalled else overdue
+
+    def close(self, kind: str, started: int, ended: int) -> None:
+        """Put an incident behind it: the span alerts no more, and no baseline learns from it."""
+        self.settled[kind] = max(ended, self.settled.get(kind, 0))
+        self.baseline = None
+        if kind == "negative_spike":
+            self.spiking_since = None
+            lasting = ended - started >= NEW_NORMAL_MINUTES - HOUR
+            self.incidents.append((started - MEMORY, started) if lasting else (started - 10, ended))
 
     def age(self, now: int) -> None:
         self.aged = now
+        if now - self.ruled > DAY:
+            self.sensitivity = None
         self.tally.age(now)
         for tally in self.sources.values():
             tally.age(now, memory=DAY + 6 * HOUR)

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from dataclasses import dataclass, field
 
-from alerts.detection.baseline import Baseline, Noise
+from alerts.detection.baseline import Baseline, Noise, plausible
 from alerts.detection.learning import learn
 from alerts.detection.subject import FEED, Subject
 from alerts.detection.tally import DAY, HOUR
@@ -12,6 +12,8 @@ _LEARNING_LAG = 3 * HOUR
 """Baselines leave out the latest posts, in which an incident may be building."""
 _FIRST_POSTS = 20
 _FIRST_MINUTES = 20
+_SWAP_DOUBT = 0.08
+"""Two models do not differ on every subject exactly as they do on average."""
 
 
 @dataclass(slots=True)
@@ -20,6 +22,9 @@ class Subjects:
     hashtags: int = 0
     typical: Noise = field(default_factory=Noise)
     """The noise of the subjects at large, which stands in for a young subject's own."""
+    outages: list[tuple[int, int]] = field(default_factory=list)
+    """The spans in which the feed was silent, which no baseline learns from."""
+    model_changed: int | None = None
 
     def get(self, name: str, watched: bool) -> Subject:
         subject = self.named.get(name)
@@ -48,21 +53,23 @@ class Subjects:
         if until >= now:
             return None
         age = now - max(ready, subject.tally.minutes[0] if subject.tally.minutes else now)
+        spiking = [] if subject.spiking_since is None else [(subject.spiking_since - 10, now)]
         subject.baseline = learn(
             subject.tally,
-            subject.incidents,
+            [*subject.incidents, *spiking, *self.outages],
             until,
-            feed=feed,
             overall=None if name == FEED else self.baseline(FEED, now),
             guess=self.typical,
             expires=now + min(max(age // 6, 5), 4 * HOUR),
         )
+        if self.model_changed is not None:
+            subject.baseline.doubt += _SWAP_DOUBT * 0.5 ** ((now - self.model_changed) / DAY)
         if name != FEED and age > 6 * HOUR:
             self.typical.approach(subject.baseline.noise, 0.02)
         return subject.baseline
 
     def mix_shift(self, start: int, end: int, overall_share: float) -> float:
-        """Return how far the feed's share moves only because other subjects are busy than usual."""
+        """Return how far the feed's share moves only because of which subjects are busy."""
         total, _ = self.named[FEED].tally.between(start, end)
         moved, highest = 0.0, overall_share
         for name, subject in self.named.items():
@@ -73,10 +80,17 @@ class Subjects:
                 highest = max(highest, share)
         return min(max(moved / max(total, 1), 0.0), highest - overall_share)
 
+    def doubt_all(self, now: int) -> None:
+        self.model_changed = now
+        for subject in self.named.values():
+            if subject.baseline:
+                subject.baseline.expires = now
+
     def rescale(self, floor: float, gain: float) -> None:
         for subject in self.named.values():
             subject.tally.rescale(floor, gain)
-            subject.baseline = None
+            if usual := subject.baseline:
+                usual.shares = [plausible(floor + gain * share) for share in usual.shares]
 
     def make_room(self, now: int, most: int, firing: Container[str]) -> None:
         """Drop the quietest hashtags, a quarter of the table at a time."""

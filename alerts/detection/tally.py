@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +46,21 @@ class Tally:
     def active(self, start: int, end: int) -> list[int]:
         """Return the minutes of the span that have posts."""
         return self.minutes[bisect_left(self.minutes, start) : bisect_left(self.minutes, end)]
+
+    def quiet_since(self, start: int) -> int:
+        """Return where the run of empty minutes before `start` began, a day back at most."""
+        before = bisect_left(self.minutes, start)
+        return max(self.minutes[before - 1] + 1, start - DAY) if before else start
+
+    def batch_before(self, start: int) -> int | None:
+        """If posts come undated and in batches, return the minute after the batch before."""
+        last = bisect_left(self.minutes, start)
+        batches = min(last, 4)
+        if batches < 2 or self.posts[last] - self.posts[last - batches] < 4 * batches:
+            return None
+        minutes = self.minutes[last - batches : last + 1]
+        apart = sorted(later - earlier for earlier, later in pairwise(minutes))
+        return self.quiet_since(start) if apart[len(apart) // 2] >= 10 else None
 
     def binned(self, edges: NDArray[np.int64]) -> tuple[Floats, Floats]:
         """Return the posts and the negative posts between each edge and the next."""

@@ -117,4 +117,4 @@ def _store() -> "RuleStore":
     from qingyu.settings import load_settings
 
     settings = load_settings()
-    return RuleStore(connect_redis(settings.redis_url), settings.prefix)
+    return RuleStore(connect_redis(settings), settings.prefix)
