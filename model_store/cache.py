@@ -1,5 +1,6 @@
 """A machine's copies of the last live models, for a start without Redis. Scorers may share it."""
 
+import shlex
 import time
 import uuid
 from contextlib import suppress
@@ -74,3 +75,14 @@ class Cache:
             with suppress(FileNotFoundError):  # Another scorer has just finished writing it.
                 if part.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                     part.unlink()
+
+
+def why_none_is_live(catalogue: Catalogue, cache: Cache) -> str:
+    if catalogue.revision:
+        return f"No version is live. {catalogue.remedy()}"
+    loss = "The model registry is empty: Redis has lost its data."
+    for version in cache.served()[:1]:
+        file = shlex.quote(str(cache.path(version)))
+        command = f"qingyu models publish {file} --name {version.name} --promote"
+        return f"{loss} Restore it, or run `{command}` on this machine."
+    return f"{loss} {catalogue.remedy()}"

@@ -1,12 +1,12 @@
 """Bringing a scorer's models in line with the registry. Whatever fails, the old one serves on."""
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
 import structlog
 from redis import RedisError
 
+from model_store.cache import why_none_is_live
 from model_store.catalogue import Catalogue, Trial
 from model_store.lineup import Candidate, Lineup, Loaded, Shift, Stage
 from model_store.loading import Loader
@@ -33,6 +33,7 @@ class Follower:
         self._loader = loader
         self._stage = stage
         self._has_scored_before = has_scored_before
+        self._is_first_read = True
 
     def follow(self) -> None:
         before = self._in_memory()
@@ -58,17 +59,18 @@ class Follower:
 
     def _catalogue(self) -> Catalogue:
         catalogue = self._registry.catalogue()
-        if catalogue.revision or self._loader.knows_own_model(self._stage.lineup):
-            return catalogue
-        if not self._has_scored_before():
-            self._registry.install_starter()
-        return self._registry.catalogue()
+        if self._is_first_read and not catalogue.revision:
+            if not (self._loader.knows_own_model() or self._has_scored_before()):
+                self._registry.install_starter()
+            catalogue = self._registry.catalogue()
+        self._is_first_read = False
+        return catalogue
 
     def _take(self, catalogue: Catalogue) -> str | None:
         self._loader.forgive(catalogue.revision)
         if catalogue.live is None:
             self._stage.swap(canary=None, shadow=None)
-            return self._no_live_version(catalogue)
+            return why_none_is_live(catalogue, self._loader.cache)
         held, trial = self._stage.lineup, catalogue.canary
         if trial and trial.id == self._stage.withdrawn:
             trial = None
@@ -78,47 +80,41 @@ class Follower:
         ):
             self._stage.swap(canary=None)  # At once, however long the next load takes.
         live = self._loader.load(catalogue.version("live"), held)
-        if live is None:
+        if live is None or not self._serve(live):
             self._stage.swap(canary=None, shadow=None)
             reason = self._loader.refused[catalogue.live]
             return f"{reason} Or go back with `qingyu models rollback`."
-        self._serve(live)
         canary = self._candidate(catalogue, trial, held)
-        self._stage.swap(self._shift(canary.model) if canary else (), canary=canary)
+        shifts = self._shift(canary.model) if canary else []
+        self._stage.swap(shifts or (), canary=None if shifts is None else canary)
         self._stage.swap(shadow=self._candidate(catalogue, catalogue.shadow, held))
         return None
 
-    def _no_live_version(self, catalogue: Catalogue) -> str:
-        if catalogue.versions:
-            return f"No version is live. {catalogue.remedy()}"
-        for version in self._loader.cache.served()[:1]:
-            return (
-                "The model registry is empty: Redis has lost its data. Restore it, or run `qingyu "
-                f"models publish {self._loader.cache.path(version)} --name {version.name} "
-                "--promote` on this machine."
-            )
-        return f"The model registry is empty: Redis has lost its data. {catalogue.remedy()}"
-
-    def _serve(self, model: Loaded) -> None:
+    def _serve(self, model: Loaded) -> bool:
         old = self._stage.lineup.live
         if model is old:
-            return
-        started = time.monotonic()
-        self._stage.swap(self._shift(model), live=model, canary=None, shadow=None)
+            return True
+        if (shifts := self._shift(model)) is None:
+            return False
+        self._stage.swap(shifts, live=model, canary=None, shadow=None)
+        engine = model.predictor.engine.description
         log.info(
-            "model_swapped",
-            old=old and old.version.name,
-            new=model.version.name,
-            engine=model.predictor.engine.description,
-            shift_ms=round((time.monotonic() - started) * 1000),
+            "model_swapped", old=old and old.version.name, new=model.version.name, engine=engine
         )
         self._loader.remember(model.version)
+        return True
 
-    def _shift(self, new: Loaded) -> list[Shift]:
-        old, canary = self._stage.lineup.live, self._stage.lineup.canary
-        if old is None or old.version.name == new.version.name or (canary and canary.model is new):
+    def _shift(self, new: Loaded) -> list[Shift] | None:
+        """Return None, and refuse the model, if it fails on real posts."""
+        old, canary, name = self._stage.lineup.live, self._stage.lineup.canary, new.version.name
+        if old is None or old.version.name == name or (canary and canary.model is new):
             return []
-        return measure_shift(old.predictor, new.predictor, list(self._stage.recent.copy()))
+        try:
+            return measure_shift(old.predictor, new.predictor, list(self._stage.recent.copy()))
+        except Exception as error:  # The engines' errors share no other base.
+            reason = f"Model {name} fails on recent posts ({type(error).__name__}). Train it again."
+            self._loader.refuse(new.version, reason)
+            return None
 
     def _candidate(
         self, catalogue: Catalogue, trial: Trial | None, held: Lineup

@@ -5,11 +5,13 @@ import zlib
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from model_store.catalogue import Trial, Version
 from sentiment.inference.prediction import Prediction
-from sentiment.inference.predictor import Predictor
+
+if TYPE_CHECKING:
+    from sentiment.inference.predictor import Predictor
 
 RECENT_POSTS = 1000
 
@@ -23,7 +25,7 @@ Answer = tuple[str, Prediction, str]
 
 class Loaded(NamedTuple):
     version: Version
-    predictor: Predictor
+    predictor: "Predictor"
 
 
 class Candidate(NamedTuple):

@@ -2,7 +2,6 @@
 
 import ctypes
 import time
-from functools import cached_property
 
 import structlog
 
@@ -35,28 +34,29 @@ class Loader:
 
     def load(self, version: Version, lineup: Lineup) -> Loaded | None:
         """Return None for a model that it refuses. Raises RedisError."""
+        if version.upload in self._tried:
+            return None
         for model in lineup.models():
             if (model.version.name, model.version.checksum) == (version.name, version.checksum):
                 return model
-        if version.upload in self._tried:
-            return None
         started = time.monotonic()
         try:
             if (blob := self.cache.read(version)) is None:
                 blob = self._downloads[version.checksum] = self._chunks.download(version)
             predictor = admit(blob, version.name, self._inference)
         except (UserError, MemoryError) as error:
-            reason = str(error) or f"Model {version.name} does not fit in memory."
-            log.error("model_refused", model=version.name, reason=reason)
-            self._downloads.pop(version.checksum, None)
-            self._tried.add(version.upload)
-            self.refused = self.refused | {version.name: reason}
-            self._retry_at = time.monotonic() + _RETRY_SECONDS
+            self.refuse(version, str(error) or f"Model {version.name} does not fit in memory.")
             return None
         self.refused = {name: why for name, why in self.refused.items() if name != version.name}
         load_ms = round((time.monotonic() - started) * 1000)
         log.info("model_loaded", model=version.name, load_ms=load_ms)
         return Loaded(version, predictor)
+
+    def refuse(self, version: Version, reason: str) -> None:
+        log.error("model_refused", model=version.name, reason=reason)
+        self._tried.add(version.upload)
+        self.refused = self.refused | {version.name: reason}
+        self._retry_at = time.monotonic() + _RETRY_SECONDS
 
     def forgive(self, revision: int) -> None:
         """Try refused models again after a change to the registry, and now and then."""
@@ -69,10 +69,10 @@ class Loader:
     def remember(self, version: Version) -> None:
         self.cache.keep(version, self._downloads.pop(version.checksum, None))
 
-    def knows_own_model(self, lineup: Lineup) -> bool:
+    def knows_own_model(self) -> bool:
         """Whether a model other than the shipped one was live here last."""
-        last = [lineup.live.version] if lineup.live else self.cache.served()[:1]
-        return any(version.checksum != self._starter_checksum for version in last)
+        last = self.cache.served()[:1]
+        return any(version.checksum != checksum(STARTER.read_bytes()) for version in last)
 
     def tidy(self, lineup: Lineup, swapped: bool) -> None:
         """Hand freed memory back, or glibc would keep a model's worth in each thread's arena."""
@@ -82,7 +82,3 @@ class Loader:
         self._trims_due = 2 if swapped else max(0, self._trims_due - 1)
         if self._trims_due and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
             trim(0)
-
-    @cached_property
-    def _starter_checksum(self) -> str:
-        return checksum(STARTER.read_bytes())

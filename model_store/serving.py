@@ -60,6 +60,11 @@ class Serving:
         self._upkeep.stop()
 
     @property
+    def live_version(self) -> str | None:
+        live = self._stage.lineup.live
+        return live.version.name if live else None
+
+    @property
     def obstacle(self) -> str | None:
         """Why there is no model to serve yet, with the remedy."""
         if self._stage.lineup.live:

@@ -12,7 +12,7 @@ from sentiment.inference.predictor import Predictor
 # Cutting words holds the GIL and the engine frees it, so the live path waits for one piece at most.
 _PIECE_POSTS = 16
 _SHIFT_SECONDS = 0.7
-_MIN_SHIFT_POSTS = 200
+_MIN_SHIFT_POSTS = 128
 
 
 def in_pieces(answers: Sequence[Answer]) -> Iterator[Sequence[Answer]]:

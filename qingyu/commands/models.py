@@ -121,7 +121,7 @@ def words(
     if toml:
         known = access.settings.training.text.dictionary
         dictionary = list(dict.fromkeys([*known, *(word for word, _ in found)]))
-        print(f"[training.text]\ndictionary = {orjson.dumps(dictionary).decode()}")
+        typer.echo(b"[training.text]\ndictionary = " + orjson.dumps(dictionary))
     else:
         show([{"word": word, "posts": posts} for word, posts in found], ["word", "posts"])
 

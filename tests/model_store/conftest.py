@@ -13,10 +13,10 @@ from model_store.registry import Registry
 from model_store.rollout import Rollout
 from model_store.serving import Serving
 from model_store.settings import Models
-from qingyu.connections import connect_redis
+from qingyu.connections import redis_at
 from qingyu.local.programs import free_port
 from qingyu.local.redis_server import LocalRedis
-from sentiment.bundle import pack_bundle, unpack_bundle
+from sentiment.bundle import checksum, pack_bundle, unpack_bundle
 from sentiment.inference.settings import Inference
 from sentiment.posts.post import Post
 from tests.waiting import wait_for
@@ -24,7 +24,7 @@ from tests.waiting import wait_for
 
 @pytest.fixture
 def redis(redis_server):
-    with connect_redis(redis_server.url) as client:
+    with redis_at(redis_server.url) as client:
         yield client
 
 
@@ -66,8 +66,6 @@ def blobs(tiny_bundles, torch):
         return pack_bundle(bundle_of(network, bundle.vocabulary, manifest))
 
     def edited(**changes):
-        from sentiment.bundle import checksum
-
         with zipfile.ZipFile(io.BytesIO(one)) as archive:
             parts = {name: archive.read(name) for name in archive.namelist()}
         parts["manifest.json"] = json.dumps(json.loads(parts["manifest.json"]) | changes).encode()

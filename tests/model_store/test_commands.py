@@ -14,6 +14,7 @@ from model_store.review_queue import ReviewQueue
 from model_store.scorers import Report, Scorers
 from model_store.settings import Models
 from qingyu.commands import models, review
+from qingyu.settings import load_settings
 from sentiment.errors import UserError
 from tests.waiting import wait_for
 
@@ -93,10 +94,9 @@ def test_promote_waits_for_each_scorer(run, published, serve, redis, prefix, pos
 def test_unknown_words_come_as_a_setting(run, published, serve, posts):
     serve().score(posts[:200])
     word = wait_for(lambda: run("models words").rows, "unknown words")[0]["word"]
+    Path("qingyu.toml").write_text('[training.text]\ndictionary = ["青岚"]', encoding="utf-8")
     Path("qingyu.toml").write_text(run("models words --toml").stdout, encoding="utf-8")
-    from qingyu.settings import load_settings
-
-    assert {word, "yyds"} <= set(load_settings().training.text.dictionary)
+    assert {word, "青岚"} <= set(load_settings().training.text.dictionary)
 
 
 def test_two_peoples_sheets_come_back_with_agreement(run, queued):

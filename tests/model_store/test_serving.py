@@ -15,7 +15,7 @@ from model_store.review_queue import ReviewQueue
 from model_store.rollout import Rollout
 from model_store.scorers import Scorers
 from model_store.status import read_status
-from qingyu.connections import connect_redis
+from qingyu.connections import redis_at
 from sentiment.bundle import STARTER
 from tests.waiting import wait_for
 
@@ -98,7 +98,7 @@ def test_refused_model_leaves_the_last_good_one_serving(
 
 
 def test_scoring_outlives_redis_and_its_data(serve, own_server, prefix, blobs, posts):
-    client = connect_redis(own_server.url)
+    client = redis_at(own_server.url)
     registry = Registry(client, prefix)
     Rollout(registry).promote(registry.publish(blobs["one"], "ours").name)
     running = serve(client=client, scored_before=False)
@@ -142,14 +142,14 @@ def limited_client(request):
         server = TcpFakeServer(("127.0.0.1", 0))
         server.daemon_threads = True
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield connect_redis(f"redis://127.0.0.1:{server.server_address[1]}/0")
+        yield redis_at(f"redis://127.0.0.1:{server.server_address[1]}/0")
         server.shutdown()
         server.server_close()
     else:
         server, prefix = map(request.getfixturevalue, ("own_server", "prefix"))
         rules = f"on >secret ~{prefix}:* resetchannels +@all -@admin -@dangerous"
-        connect_redis(server.url).execute_command("ACL", "SETUSER", "app", *rules.split())
-        yield connect_redis(server.url.replace("//", "//app:secret@"))
+        redis_at(server.url).execute_command("ACL", "SETUSER", "app", *rules.split())
+        yield redis_at(server.url.replace("//", "//app:secret@"))
 
 
 def test_all_works_on_a_limited_redis(limited_client, serve, prefix, blobs, posts):
@@ -169,7 +169,7 @@ def test_all_works_on_a_limited_redis(limited_client, serve, prefix, blobs, post
 
 
 def test_checkup_flags_what_could_lose_models(own_server, prefix, blobs):
-    client = connect_redis(own_server.url)
+    client = redis_at(own_server.url)
     registry = Registry(client, prefix)
     assert "publish starter --promote" in faults(client, prefix)[0]
     Rollout(registry).promote(registry.publish(blobs["one"], "v1").name)

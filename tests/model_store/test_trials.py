@@ -14,7 +14,7 @@ from model_store.rollout import Rollout
 from model_store.settings import Models
 from model_store.status import read_status
 from model_store.unknown_words import UnknownWords
-from qingyu.connections import connect_redis
+from qingyu.connections import redis_at
 from sentiment.inference.predictor import Predictor
 from tests.waiting import wait_for
 
@@ -113,7 +113,7 @@ def test_canary_with_another_negative_share_is_withdrawn(start, serve, published
 
 
 def test_canary_is_withdrawn_without_redis(serve, own_server, prefix, blobs, posts):
-    client = connect_redis(own_server.url)
+    client = redis_at(own_server.url)
     registry = Registry(client, prefix)
     Rollout(registry).promote(registry.publish(blobs["one"], "v1").name)
     complaints = negative_posts(serve(client=client), posts)
@@ -132,6 +132,18 @@ def test_failing_canary_loses_no_post_and_is_withdrawn(start, status, posts, mon
     replace_predict(monkeypatch, lambda: 1 / 0)
     assert serving.score(posts[:100]).models == ["v1"] * 100
     assert "failed on" in wait_for(lambda: status().withdrawn, "the withdrawal").detail
+
+
+def test_model_that_fails_on_recent_posts_is_refused(
+    serve, published, registry, rollout, blobs, status, posts, monkeypatch
+):
+    serving = serve()
+    serving.score(posts[:10])
+    replace_predict(monkeypatch, lambda: 1 / 0)
+    rollout.promote(registry.publish(blobs["two"], "new").name)
+    refused = wait_for(lambda: [s.refused for s in status().scorers if s.refused], "a refusal")
+    assert "fails on recent posts" in refused[0]["new"]
+    assert serving.score(posts[:1]).models == ["v1"]
 
 
 def simulated(share, live, canary, posts, chance):
