@@ -26,6 +26,9 @@ class Health:
     def ready(self) -> None:
         self._unready = None
 
+    def is_ready(self) -> bool:
+        return not self._unready
+
     def unready(self, reason: str) -> None:
         self._unready = reason
 

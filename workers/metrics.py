@@ -1,12 +1,18 @@
-"""The metrics of the scorer and the detector. No label holds a subject or anything of a post."""
+"""The metrics of the roles. No label holds a subject or anything of a post."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from stream.records import Batch
 
 _SECONDS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
+
+
+def show_readiness(registry: CollectorRegistry, role: str, is_ready: Callable[[], bool]) -> None:
+    """Every role has this one, so it also tells Prometheus which role a target is."""
+    ready = Gauge("qingyu_ready", "1 while /readyz answers 200.", ["role"], registry=registry)
+    ready.labels(role).set_function(is_ready)
 
 
 class BatchMetrics:
@@ -49,6 +55,13 @@ class ScorerMetrics:
             buckets=_SECONDS,
             registry=registry,
         )
+        self._swaps = Counter("qingyu_model_swaps", "Changes of the live model.", registry=registry)
+        self._live: str | None = None
+
+    def note_live(self, version: str | None) -> None:
+        if self._live not in (None, version):
+            self._swaps.inc()
+        self._live = version
 
 
 class DetectorMetrics:

@@ -40,6 +40,7 @@ class Scorer:
 
     def handle(self, batch: Batch) -> Outcome:
         self._metrics.batches.note(batch)
+        self._metrics.note_live(self._serving.live_version)
         posts, arrivals, records = self._decode(batch.slices, time.time())
         scored = self._serving.score(posts)
         now, rule_set, topic = time.time(), self._rules.current, self._cluster.topic("sentiments")
