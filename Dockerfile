@@ -1,0 +1,37 @@
+# docker build -t qingyu:0.1.0 .
+# docker build -t qingyu:0.1.0-cuda --target cuda .
+ARG PYTHON_IMAGE=python:3.11-slim
+
+FROM ${PYTHON_IMAGE} AS install-cpu
+ARG PIP_INDEX_URL
+WORKDIR /src
+COPY . .
+RUN python -m venv --without-pip /opt/qingyu
+RUN --mount=type=cache,target=/root/.cache/pip \
+    python -m pip --python /opt/qingyu install --constraint constraints.txt .
+
+# torch's wheels bring CUDA's libraries, and the container runtime brings the driver.
+FROM install-cpu AS install-cuda
+ARG PIP_INDEX_URL
+RUN --mount=type=cache,target=/root/.cache/pip \
+    python -m pip --python /opt/qingyu install --constraint constraints.txt '.[gpu]'
+
+FROM ${PYTHON_IMAGE} AS runtime
+RUN useradd --uid 10001 --user-group --home-dir /var/lib/qingyu --create-home qingyu
+ENV PATH=/opt/qingyu/bin:$PATH \
+    QINGYU_HOME=/var/lib/qingyu \
+    QINGYU_HOST=0.0.0.0
+# A number, so that Kubernetes can tell that it is not root.
+USER 10001:10001
+ENTRYPOINT ["qingyu"]
+CMD ["--help"]
+
+FROM runtime AS cuda
+# Some clusters mount the driver here, and leave the loader's cache alone.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility
+COPY --from=install-cuda /opt/qingyu /opt/qingyu
+
+# Last, and so the default.
+FROM runtime AS cpu
+COPY --from=install-cpu /opt/qingyu /opt/qingyu

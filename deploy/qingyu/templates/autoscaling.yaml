@@ -1,0 +1,61 @@
+{{- if .Values.autoscaling.enabled }}
+{{- $scaling := .Values.autoscaling }}
+{{- $name := include "qingyu.name" . }}
+{{- $most := min $scaling.maxReplicas (add .Values.settings.topics.partitions $scaling.inputPartitions) }}
+{{- $security := .Values.settings.kafka_security | default dict }}
+
+{{- /* KEDA reads the lag itself, with the roles' own credentials. */}}
+{{- $parameters := dict "username" "username" "password" "password" "ca" "ca" "certificate" "cert" "key" "key" "key_password" "keyPassword" }}
+{{- $secrets := dict }}
+{{- range $setting, $secret := .Values.secrets }}
+  {{- if and $secret (hasPrefix "kafka_security." $setting) }}
+    {{- with get $parameters ($setting | trimPrefix "kafka_security." | trimSuffix "_file") }}
+      {{- $_ := set $secrets . (merge (dict "parameter" .) $secret) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- $tls := dig "tls" (not (empty (or $security.username $secrets))) $security }}
+{{- $mechanisms := dict "PLAIN" "plaintext" "SCRAM-SHA-256" "scram_sha256" "SCRAM-SHA-512" "scram_sha512" }}
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {{- include "qingyu.roleMetadata" (list . "scorer") | nindent 2 }}
+spec:
+  scaleTargetRef: {name: {{ $name }}-scorer}
+  # Never none: the detector's clock runs on the scorers' marks, even without posts.
+  minReplicaCount: {{ min $scaling.minReplicas $most }}
+  maxReplicaCount: {{ $most }}
+  advanced:
+    horizontalPodAutoscalerConfig:
+      behavior:
+        # Scorers that keep up have no lag, so go down slowly.
+        scaleDown:
+          stabilizationWindowSeconds: 900
+          policies: [{type: Pods, value: 1, periodSeconds: 300}]
+  triggers:
+    - type: kafka
+      metadata:  # With no topic, it counts every topic that the group reads.
+        bootstrapServers: {{ quote .Values.kafka }}
+        consumerGroup: {{ .Values.prefix }}.scorer
+        lagThreshold: {{ int $scaling.lagPerReplica | quote }}
+        offsetResetPolicy: earliest
+        version: 2.8.0  # Kafka 4 has dropped the protocol that KEDA speaks by default.
+        tls: {{ eq (toString $tls) "true" | ternary "enable" "disable" }}
+        {{- if or $security.username $secrets.username }}
+        sasl: {{ get $mechanisms ($security.mechanism | default "SCRAM-SHA-512" | upper | replace "_" "-") }}
+        {{- end }}
+      {{- if $secrets }}
+      authenticationRef: {name: {{ $name }}-scorer}
+---
+apiVersion: keda.sh/v1alpha1
+kind: TriggerAuthentication
+metadata: {{- include "qingyu.roleMetadata" (list . "scorer") | nindent 2 }}
+spec:
+  secretTargetRef:
+    {{- range $secrets }}
+    - {{ toJson . }}
+    {{- end }}
+  {{- if and $security.username (not $secrets.username) }}
+  configMapTargetRef: [{parameter: username, name: {{ $name }}, key: kafka-username}]
+  {{- end }}
+      {{- end }}
+{{- end }}
