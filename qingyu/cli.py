@@ -12,7 +12,9 @@ from qingyu.commands import (
     demo,
     doctor,
     evaluate,
+    models,
     notify,
+    review,
     rules,
     run,
     score,
@@ -33,6 +35,7 @@ _COMMANDS = {
 }
 _GROUPS = {
     "Alerts": {"rules": rules.rules, "notify": notify.app},
+    "Models": {"models": models.app, "review": review.app},
 }
 
 

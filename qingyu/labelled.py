@@ -25,7 +25,7 @@ def read_examples(
                 bad_rows.report(item, file)
             elif item.label is None:
                 unlabelled.append(item.row)
-            elif not item.post.opinion:
+            elif not item.post.full_text:
                 bad_rows.report(BadRow(item.row, "It has a label but no text."), file)
             else:
                 found = True

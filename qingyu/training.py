@@ -15,7 +15,7 @@ from qingyu.settings import Settings
 from sentiment.bundle import Manifest, pack_bundle, unpack_bundle
 from sentiment.errors import UserError
 from sentiment.inference.devices import choose_device
-from sentiment.training.examples import Example, partition
+from sentiment.training.examples import Example, partition, stressing
 
 
 def check_can_train(out: Path) -> None:
@@ -33,11 +33,12 @@ def train_into(
     out: Path,
     name: str | None,
     examples: Sequence[Example],
+    stressed: Sequence[Example],
     dev: Sequence[Example],
     start: str | None,
     settings: Settings,
 ) -> Manifest:
-    parts = partition(examples, dev, settings.training.seed)
+    parts = partition([*stressed, *examples], dev, settings.training.seed)
     parent = unpack_bundle(read_bundle_file(start, settings), start) if start else None
     device = choose_device(settings.inference.device)
     say(f"Training on {len(parts.train):,} distinct posts, on the {device.upper()}.")
@@ -45,7 +46,9 @@ def train_into(
     from sentiment.training.trainer import train_bundle
 
     name = name or re.sub(r"\s+", "-", out.stem)
-    bundle = train_bundle(parts, settings.training, name, device, _progress, parent)
+    bundle = train_bundle(
+        stressing(parts, stressed), settings.training, name, device, _progress, parent
+    )
     out.parent.mkdir(parents=True, exist_ok=True)
     partial = out.with_name(f"{out.name}.partial")
     partial.write_bytes(pack_bundle(bundle))

@@ -93,6 +93,7 @@ def torch(unavailable):
         unavailable("torch or onnx is not installed; the `train` extra brings them.")
     import torch
 
+    torch.set_num_threads(1)  # Its threads spin, which crawls on a busy machine.
     return torch
 
 

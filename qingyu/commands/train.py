@@ -23,6 +23,10 @@ def train(
         list[Path] | None,
         typer.Option(help="Posts that choose the best epoch, in place of a split. Repeatable."),
     ] = None,
+    stress: Annotated[
+        list[Path] | None,
+        typer.Option(help="Further posts, which count four times as much. Repeatable."),
+    ] = None,
     start: Annotated[
         str | None,
         typer.Option("--from", help="Fine-tune this bundle, `starter`, or the `live` version."),
@@ -43,11 +47,11 @@ def train(
         settings = settings.model_copy(update={"training": training})
     bad_rows = BadRows()
     check_can_train(out)
-    examples, held_out = (
+    examples, stressed, held_out = (
         [example for example, _ in read_examples(each, settings, encoding, bad_rows)]
-        for each in (files, dev or [])
+        for each in (files, stress or [], dev or [])
     )
-    manifest = train_into(out, name, examples, held_out, start, settings)
+    manifest = train_into(out, name, examples, stressed, held_out, start, settings)
     row = {"bundle": str(out), "name": manifest.name, "architecture": arch, **manifest.scores}
     show([row], list(row))
     bad_rows.exit_if_any()

@@ -10,6 +10,7 @@ from sentiment.labels import LABELS, Label
 from sentiment.text.folding import fold
 
 MIN_PER_CLASS = 5
+STRESS = 4
 
 
 class Example(NamedTuple):
@@ -52,6 +53,13 @@ def partition(examples: Iterable[Example], dev: Sequence[Example], seed: int) ->
         parts.test.extend(members[tenth : 2 * tenth])
         parts.train.extend(members[2 * tenth :])
     return parts
+
+
+def stressing(parts: Parts, stressed: Iterable[Example]) -> Parts:
+    """Show those of the `stressed` examples that train STRESS times an epoch."""
+    chosen = set(stressed)
+    repeats = [example for example in parts.train if example in chosen] * (STRESS - 1)
+    return parts._replace(train=parts.train + repeats)
 
 
 def _essence(text: str) -> str:

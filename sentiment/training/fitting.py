@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import structlog
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from sentiment.inference.engine import Scores, padded, probabilities
@@ -47,6 +47,7 @@ def fit(
 ) -> Dual:
     """Return the network of the epoch with the best dev macro-F1, calibrated on `dev`."""
     torch.manual_seed(settings.seed)
+    torch.set_flush_denormal(True)  # Gradients that fade along an LSTM would crawl on the CPU.
     shuffler = random.Random(settings.seed)
     model = SpelledDual(vocabulary, len(labels), settings)
     if parent:
@@ -70,7 +71,7 @@ def fit(
             arrays = (*padded([train.posts[i] for i in batch]), [train.classes[i] for i in batch])
             ids, lengths, classes = (torch.as_tensor(array, device=device) for array in arrays)
             optimizer.zero_grad()
-            criterion(model(ids, lengths), classes).backward()
+            _learn(model, criterion, ids, lengths, classes, settings.adversarial_step)
             if rehearsal:
                 rehearsal.loss(model).backward()  # type: ignore[no-untyped-call]
             nn.utils.clip_grad_norm_(model.parameters(), 1.0)
@@ -91,6 +92,25 @@ def fit(
     if len(dev.posts) < _POSTS_TO_CALIBRATE:
         return best.cpu()
     return _calibrated(best.cpu(), best_scores, dev.classes)
+
+
+def _learn(
+    model: SpelledDual,
+    criterion: nn.Module,
+    ids: Tensor,
+    lengths: Tensor,
+    classes: Tensor,
+    adversarial_step: float,
+) -> None:
+    """Add one batch's gradients."""
+    vectors = model.embed(ids)  # (batch, time, width)
+    words = vectors.detach().requires_grad_()
+    criterion(model.network.classify(words, lengths), classes).backward()
+    assert words.grad is not None
+    if adversarial_step:
+        push = adversarial_step * nn.functional.normalize(words.grad, dim=(1, 2))  # type: ignore[arg-type]
+        criterion(model.network.classify(words + push, lengths), classes).backward()
+    vectors.backward(words.grad)  # type: ignore[no-untyped-call]
 
 
 def _batches(posts: Sequence[list[int]], size: int, shuffler: random.Random) -> list[list[int]]:

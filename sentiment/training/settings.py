@@ -19,4 +19,6 @@ class Training(Section):
     embedding_dropout: float = Field(0.3, ge=0, lt=1)
     word_dropout: float = Field(0.3, ge=0, lt=1)
     """How often a word must do with its characters' vectors alone."""
+    adversarial_step: float = Field(0, ge=0)
+    """Above 0, every post is learnt again with its vectors pushed this far the wrong way."""
     seed: int = Field(1, ge=0)

@@ -34,8 +34,11 @@ class SpelledDual(nn.Module):
             table[PADDING] = 0
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
-        vectors = self._vectors(ids, self.word_dropout if self.training else 0)
-        return self.network.classify(self.dropout(vectors), lengths)
+        return self.network.classify(self.embed(ids), lengths)
+
+    def embed(self, ids: Tensor) -> Tensor:
+        vectors: Tensor = self.dropout(self._vectors(ids, self.training * self.word_dropout))
+        return vectors
 
     @torch.no_grad()
     def start_from(self, parent: Dual) -> None:

@@ -51,7 +51,7 @@ def train_bundle(
         settings, labels = _inherited(settings, labels, parent.manifest), parent.manifest.labels
     tokenizer = Tokenizer(settings.text)
     words = {text: tokenizer.words(text) for text, _ in (*parts.train, *parts.dev)}
-    seen = [words[text] for text, _ in parts.train]
+    seen = [words[text] for text, _ in dict.fromkeys(parts.train)]
     rules = settings.text
     vocabulary = Vocabulary.count(seen, rules)
     if parent:

@@ -1,0 +1,42 @@
+# `make demo` and `make test` each set up what they need, once.
+VENV ?= .venv
+BIN := $(VENV)/bin
+SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))
+PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
+	$$p -c '$(SUPPORTED)' 2>/dev/null && echo $$p && break; done)
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo up test lint install dev
+demo: install
+	@$(BIN)/qingyu demo $(if $(FILE),"$(FILE)")
+
+up: install
+	@$(BIN)/qingyu up
+
+test: dev
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+lint: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(VENV)/.base
+dev: $(VENV)/.dev
+
+$(BIN)/pip:
+	@test -n "$(PYTHON)" || { echo "qingyu needs Python 3.11 to 3.13; name one with PYTHON=path."; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) . >&2
+	@touch $@
+
+# What cannot be installed here is left out, and the tests that need it skip with the reason.
+$(VENV)/.dev: pyproject.toml constraints.txt .ci/install-services .ci/install-deploy-tools | $(BIN)/pip
+	$(INSTALL) '.[dev]'
+	-$(INSTALL) '.[train]'
+	-bash .ci/install-services
+	-bash .ci/install-deploy-tools
+	@touch $@ $(VENV)/.base

@@ -1,0 +1,109 @@
+import io
+import json
+import re
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sentiment.bundle import STARTER, BadBundle, pack_bundle, unpack_bundle
+from sentiment.errors import UserError
+from sentiment.inference import devices
+from sentiment.inference.predictor import Predictor, load_predictor
+from sentiment.inference.settings import Inference
+
+CPU = Inference(device="cpu")
+
+
+@pytest.fixture(scope="module")
+def starter():
+    return unpack_bundle(STARTER.read_bytes(), "starter")
+
+
+@pytest.fixture(scope="module")
+def predictor(starter):
+    return load_predictor(starter, CPU, "starter")
+
+
+def with_part(name, change):
+    blob = io.BytesIO()
+    with zipfile.ZipFile(STARTER) as old, zipfile.ZipFile(blob, "w") as new:
+        for part in old.namelist():
+            new.writestr(part, change(old.read(part)) if part == name else old.read(part))
+    return blob.getvalue()
+
+
+def test_starter_is_small_has_three_classes_and_repacks_to_the_same_bundle(starter):
+    assert STARTER.stat().st_size <= 20_000_000
+    assert starter.manifest.labels == ("negative", "neutral", "positive")
+    assert unpack_bundle(pack_bundle(starter), "again") == starter
+
+
+def test_starter_vocabulary_holds_no_handle_link_or_phone_number(starter):
+    assert not [word for word in starter.vocabulary if re.search(r"@.|://|www\.|\d{6}", word)]
+
+
+def test_starter_tells_plain_moods_apart_and_marks_what_it_cannot_read(predictor):
+    texts = [
+        "质量太差了，气死我了",
+        "Hello there, my friend",
+        "非常满意，太喜欢了",
+        "好",
+        "t.cn/abc",
+    ]
+    answers = predictor.predict(texts)
+    assert [each.label for each in answers] == ["negative", None, "positive", "positive", None]
+    assert [answers[i].unscored for i in (0, 1, 4)] == [None, "other_language", "no_words"]
+    assert sum(answers[0].scores.values()) == pytest.approx(1, abs=0.001)
+    assert predictor.predict([]) == []
+
+
+def test_tuned_engine_keeps_fp32s_labels_whatever_the_neighbours(
+    torch, starter, predictor, labelled_rows
+):
+    from sentiment.inference.torch_engine import TorchEngine, load_network
+
+    network = load_network(starter.weights, starter.manifest.sizes)
+    exact = Predictor(starter, TorchEngine(network, "cpu", half=False), "fp32")
+    texts = [row["text"] for row in labelled_rows]
+    scores = predictor.scores(texts)
+    assert (scores.argmax(1) == exact.scores(texts).argmax(1)).mean() >= 0.995
+    alone = np.concatenate([predictor.scores([text]) for text in texts[::5]])
+    assert np.abs(alone - scores[::5]).max() <= 0.02
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda: b"", "not a bundle"),
+        (lambda: STARTER.read_bytes()[:100_000], "not a bundle"),
+        (lambda: with_part("serving.onnx", lambda part: part[:-1]), "serving.onnx does not match"),
+        (lambda: with_part("manifest.json", lambda _: b"[]"), "damaged"),
+        (lambda: with_part("manifest.json", lambda _: json.dumps({"format": 2})), "format 2"),
+    ],
+)
+def test_bad_bundle_is_refused_with_the_cause(damage, cause):
+    with pytest.raises(BadBundle, match=cause):
+        unpack_bundle(damage(), "mine")
+
+
+def test_unknown_architecture_is_named(starter):
+    manifest = starter.manifest.model_copy(update={"architecture": "other"})
+    with pytest.raises(BadBundle, match="architecture"):
+        unpack_bundle(pack_bundle(replace(starter, manifest=manifest, weights=b"")), "mine")
+
+
+def test_model_that_does_not_run_or_misses_its_probes_never_serves(starter):
+    with pytest.raises(BadBundle, match="does not run"):
+        load_predictor(replace(starter, graph=b"rubbish"), CPU, "mine")
+    with pytest.raises(BadBundle, match="misses the scores"):
+        load_predictor(replace(starter, vocabulary=starter.vocabulary[::-1]), CPU, "mine")
+
+
+def test_asking_for_cuda_where_there_is_none_is_an_error(monkeypatch):
+    monkeypatch.setattr(devices.importlib.util, "find_spec", lambda _: None)
+    choose = devices.choose_device.__wrapped__
+    assert choose("auto") == "cpu"
+    with pytest.raises(UserError, match="torch is not installed"):
+        choose("cuda")

@@ -1,0 +1,111 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from sentiment.inference.engine import length_groups, padded, probabilities
+from sentiment.inference.onnx_engine import OnnxEngine
+from sentiment.networks.sizes import Sizes
+
+SMALL = Sizes(embedding=20, widths=(1, 5), filters=7, lstm_hidden=9, lstm_layers=3, head_hidden=11)
+
+
+@pytest.fixture(params=[Sizes(), SMALL], ids=["full", "odd"])
+def sizes(request):
+    return request.param
+
+
+@pytest.fixture
+def network(torch, sizes):
+    from sentiment.networks.dual import Dual
+
+    torch.manual_seed(1)
+    network = Dual(sizes, words=50, classes=3).eval()
+    network.output.weight.data *= 10  # An untrained network answers nearly alike to everything.
+    return network
+
+
+@pytest.fixture
+def posts():
+    rng = np.random.default_rng(1)
+    return [rng.integers(1, 50, length).tolist() for length in (1, 2, 3, 7, 30, 128, 5, 1)]
+
+
+def reference(network):
+    from sentiment.inference.torch_engine import TorchEngine
+
+    return TorchEngine(network, "cpu", half=False)
+
+
+def test_padding_and_neighbours_change_no_score(network, posts):
+    engine = reference(network)
+    alone = np.concatenate([engine.logits(*padded([post])) for post in posts])
+    assert np.abs(engine.logits(*padded(posts, 160)) - alone).max() < 1e-5
+    assert alone.std(axis=0).min() > 0.01
+
+
+def test_bilstm_equals_torchs_own_on_packed_sequences(torch, network, sizes, posts):
+    theirs = torch.nn.LSTM(
+        sizes.embedding, sizes.lstm_hidden, sizes.lstm_layers, batch_first=True, bidirectional=True
+    )
+    for name, tensor in network.bilstm.state_dict().items():
+        way, layer, kind = name.split(".")
+        suffix = layer + ("_reverse" if way == "backwards" else "")
+        getattr(theirs, kind.removesuffix("0") + suffix).data.copy_(tensor)
+    ids, lengths = map(torch.from_numpy, padded(posts))
+    words = network.embedding(ids)
+    packed = torch.nn.utils.rnn.pack_padded_sequence(words, lengths, True, enforce_sorted=False)
+    final = theirs(packed)[1][0]
+    assert torch.allclose(network.bilstm(words, lengths), torch.cat([*final[-2:]], 1), atol=1e-5)
+
+
+def test_default_sizes_join_into_640_then_256(torch):
+    from sentiment.networks.dual import Dual
+
+    network = Dual(Sizes(), words=5, classes=3)
+    assert (network.hidden.weight.shape, network.output.weight.shape) == ((256, 640), (3, 256))
+
+
+def test_int8_graph_gives_the_networks_scores(network, sizes, posts):
+    from sentiment.networks.dual_graph import dual_graph
+
+    weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+    tuned = OnnxEngine(dual_graph(weights, sizes), threads=1)
+    exact = probabilities(reference(network), posts)
+    assert np.abs(probabilities(tuned, posts) - exact).max() < 0.02
+    alone = np.concatenate([tuned.logits(*padded([post])) for post in posts])
+    assert np.abs(tuned.logits(*padded(posts, 160)) - alone).max() < 0.02
+
+
+def test_length_groups_hold_every_post_once_and_little_padding():
+    lengths = np.random.default_rng(1).geometric(1 / 30, 500).clip(1, 128).tolist()
+    groups = list(length_groups(lengths, 768))
+    sizes = [len(group) * max(lengths[i] for i in group) for group in groups]
+    assert sorted(i for group in groups for i in group) == list(range(500))
+    assert max(sizes) <= 768
+    assert sum(sizes) < 1.1 * sum(lengths)
+
+
+def test_running_out_of_memory_halves_the_batch(torch, network, posts):
+    engine = reference(network)
+    expected = engine.logits(*padded(posts))
+
+    def small_card(_, inputs):
+        if len(inputs[0]) > 2:
+            raise torch.OutOfMemoryError
+
+    network.register_forward_pre_hook(small_card)
+    assert np.allclose(engine.logits(*padded(posts)), expected, atol=1e-5)
+    assert engine.group_tokens <= 2 * 128
+
+
+def test_cuda_engine_imports_only_torch_numpy_and_safetensors(torch):
+    program = """if True:
+        import sys, numpy, torch, safetensors.torch
+        before = set(sys.modules)
+        import sentiment.inference.torch_engine
+        added = {name.split(".")[0] for name in set(sys.modules) - before}
+        print(sorted(added - set(sys.stdlib_module_names) - {"numpy", "torch"}))
+    """
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"['sentiment']\n"

@@ -1,0 +1,104 @@
+import logging
+
+import jieba
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sentiment.text.readability import Readability, main_script
+from sentiment.text.rules import SLANG, TextRules
+from sentiment.text.tokenizer import Tokenizer
+from sentiment.text.vocabulary import UNKNOWN, Vocabulary
+
+RULES = TextRules(dictionary=(*SLANG, "青岚耳机", "Qinglan"))
+words = Tokenizer(RULES).words
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("ＹＹＤＳ！", ["yyds", "!"]),
+        ("青嵐耳機絕絕子", ["青岚耳机", "绝绝子"]),
+        ("qinglan和qinglanx", ["qinglan", "和", "qinglanx"]),
+        ("看http://t.cn/A6xyz不错", ["看", "<link>", "不错"]),
+        ("@某某的小号 你好", ["<user>", "你好"]),
+        ("回复@某某:好", ["回复", "<user>", ":", "好"]),
+        ("电话13800000000", ["电话", "<number>"]),
+        ("退货[怒][doge]", ["退货", "[怒]", "[doge]"]),
+        ("👍🏽❤️😡", ["👍", "❤", "😡"]),
+        ("6666666666", ["666"]),
+        (" \n\u200b", []),
+    ],
+)
+def test_text_is_folded_replaced_and_cut(text, expected):
+    assert words(text) == expected
+
+
+def test_words_that_run_on_from_a_mention_are_kept():
+    assert "不能" in words("@客服你们的东西不能用")
+
+
+@given(st.lists(st.sampled_from(["不", "没有", "别", "好用", "，", " ", "😀", "耐摔", "2"])))
+def test_no_negation_is_ever_dropped(pieces):
+    text = "".join(pieces)
+    for negation in "不没别":
+        assert (negation in "".join(words(text))) == (negation in text)
+
+
+@given(st.text(st.characters()))
+def test_any_text_gives_between_one_and_128_ids(text):
+    vocabulary = Vocabulary.count([["好"]] * 3, RULES)
+    assert 1 <= len(vocabulary.ids(words(text * 40))) <= 128
+
+
+def test_word_seen_under_three_times_is_unknown_and_spelled_by_its_characters():
+    vocabulary = Vocabulary.count([["不好", "耐用"]] * 3 + [["不耐摔", "rare"]] * 2, RULES)
+    assert "不好" in vocabulary
+    assert "不耐摔" not in vocabulary
+    assert [vocabulary.words[id] for id in vocabulary.ids(["不耐摔"])] == ["不", "耐"]
+    assert vocabulary.ids(["rare"]) == [UNKNOWN]
+
+
+@pytest.mark.parametrize("middle", [200, 50_000])
+def test_long_post_keeps_its_start_and_its_end(middle):
+    vocabulary = Vocabulary.count([["开头", "中间", "结尾", ","]] * 3, RULES)
+    ids = vocabulary.ids(words("开头，" + "中间，" * middle + "结尾"))
+    assert (len(ids), vocabulary.words[ids[0]], vocabulary.words[ids[-1]]) == (128, "开头", "结尾")
+
+
+def test_rust_port_cuts_as_jieba_does(labelled_rows):
+    jieba.setLogLevel(logging.ERROR)
+    reference = Tokenizer(RULES, cut=jieba.lcut).words
+    same = sum(words(row["text"]) == reference(row["text"]) for row in labelled_rows)
+    assert same / len(labelled_rows) > 0.98
+
+
+@pytest.mark.parametrize(
+    ("text", "obstacle"),
+    [
+        ("差", None),
+        ("iPhone 15 Pro Max 真香", None),
+        ("yyds", None),
+        ("😡😡", None),
+        ("[怒]", None),
+        ("好吃到飞起の感觉", None),
+        ("https://example.com/a", "no_words"),
+        ("@someone 12345 !!!", "no_words"),
+        ("🦒", "no_words"),
+        ("", "no_words"),
+        ("The battery died after two days 😡", "other_language"),
+        ("I tried the new phone from 青岚 and it is not good at all", "other_language"),
+        ("電池がすぐに切れてしまいます", "other_language"),
+        ("배터리가 너무 빨리 닳아요", "other_language"),
+        ("Батарея быстро садится", "other_language"),
+    ],
+)
+def test_chinese_model_reads_only_what_it_can(text, obstacle):
+    assert Readability(RULES, {"😡", "[怒]", "yyds"}).obstacle(words(text)) == obstacle
+
+
+def test_model_trained_on_english_reads_english_and_not_chinese():
+    script = main_script([words("a fine film"), words("dull"), words("好看")])
+    readability = Readability(TextRules(script=script), set())
+    assert readability.obstacle(words("what a film")) is None
+    assert readability.obstacle(words("这部电影很好看")) == "other_language"

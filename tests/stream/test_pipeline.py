@@ -1,0 +1,118 @@
+import asyncio
+import threading
+from contextlib import asynccontextmanager
+
+import pytest
+
+from stream.batching import Batching
+from stream.ledger import Ledger, LostPlace
+from stream.pipeline import Pipeline
+from stream.records import Outcome, Outgoing, Partition, Record, Slice
+from tests.waiting import until
+
+POSTS = Partition("posts", 0)
+
+
+def piece(start, end):
+    records = [Record(*POSTS, offset, 0, None, b"") for offset in range(start, end)]
+    return Slice(partition=POSTS, records=records, start=start, end=end)
+
+
+class Rig:
+    """A pipeline whose broker confirms only when the test says so."""
+
+    def __init__(self, **settings):
+        self.ledger = Ledger({POSTS: 0}, {POSTS: 0}, [POSTS])
+        self.batches, self.threads = [], set()
+        self.confirmations = []
+        self.pipeline = Pipeline(self.handle, self.deliver, Batching(**settings), lambda: None)
+
+    def handle(self, batch):
+        self.threads.add(threading.current_thread())
+        self.batches.append([r.offset for each in batch.slices for r in each.records])
+        return Outcome([Outgoing("out", None, b"")])
+
+    async def deliver(self, records):
+        self.confirmations.append(asyncio.get_running_loop().create_future())
+        await self.confirmations[-1]
+
+    async def put(self, start, end):
+        await self.pipeline.put(self.ledger, piece(start, end))
+
+    @asynccontextmanager
+    async def running(self):
+        task = asyncio.create_task(self.pipeline.run())
+        yield task
+        task.cancel()
+
+
+async def test_nothing_may_be_committed_before_kafka_confirms_it():
+    rig = Rig()
+    async with rig.running():
+        await rig.put(0, 3)
+        await until(lambda: rig.confirmations, "the send")
+        assert rig.ledger.uncommitted() == {}
+        rig.confirmations[0].set_result(None)
+        assert await until(rig.ledger.uncommitted, "the finish") == {POSTS: 3}
+    assert threading.current_thread() not in rig.threads
+
+
+async def test_failed_send_ends_the_pipeline_and_finishes_no_later_batch():
+    rig = Rig(max_posts=2)
+    async with rig.running() as task:
+        await rig.put(0, 2)
+        await rig.put(2, 4)
+        await until(lambda: len(rig.batches) == 2, "the second batch to overlap the first's send")
+        rig.confirmations[0].set_exception(ConnectionError())
+        with pytest.raises(ExceptionGroup):
+            await task
+    assert (len(rig.confirmations), rig.ledger.uncommitted()) == (1, {})
+
+
+async def test_batch_is_cut_by_size_before_its_age():
+    rig = Rig(max_posts=4, max_wait_ms=3_600_000)
+    async with rig.running():
+        for start in range(4):
+            await rig.put(start, start + 1)
+        assert await until(lambda: rig.batches, "the batch") == [[0, 1, 2, 3]]
+
+
+async def test_backlog_waits_outside_once_three_batches_are_inside():
+    rig = Rig(max_posts=2)
+    accepted = []
+
+    async def feed():
+        for start in range(0, 100, 2):
+            await rig.put(start, start + 2)
+            accepted.append(start)
+
+    async with rig.running():
+        feeder = asyncio.create_task(feed())
+        await until(lambda: len(rig.batches) == 2, "two batches to be handled")
+        assert accepted == [0, 2, 4]
+        feeder.cancel()
+
+
+async def test_rebalance_finishes_what_was_begun_and_leaves_the_rest():
+    rig = Rig(max_posts=2)
+    async with rig.running():
+        for start in (0, 2, 4):
+            await rig.put(start, start + 2)
+        await until(lambda: len(rig.batches) == 2, "two batches to be handled")
+        closing = asyncio.create_task(rig.pipeline.close(rig.ledger))
+        await rig.put(6, 8)
+        for count in (1, 2):
+            await until(lambda count=count: len(rig.confirmations) == count, "the send")
+            assert not closing.done()
+            rig.confirmations[-1].set_result(None)
+        await closing
+    assert (rig.batches, rig.ledger.uncommitted()) == ([[0, 1], [2, 3]], {POSTS: 4})
+
+
+@pytest.mark.parametrize("slices", [[(1, 2)], [(0, 2), (3, 4)], [(0, 2), (0, 2)]])
+async def test_guard_refuses_a_slice_that_does_not_follow_the_last(slices):
+    rig = Rig()
+    for bounds in slices[:-1]:
+        await rig.put(*bounds)
+    with pytest.raises(LostPlace):
+        await rig.put(*slices[-1])

@@ -1,0 +1,36 @@
+from redis import Redis
+
+from alerts.detection.rules import Rule
+from alerts.store.rules import RuleStore
+from qingyu.local.programs import free_port
+from workers.live_rules import LiveRules
+
+RULE = Rule(name="青岚", any=("青岚",))
+
+
+def test_rules_follow_edits_and_outlast_redis(redis_server, prefix, tmp_path):
+    redis = Redis.from_url(redis_server.url)
+    store, copy = RuleStore(redis, prefix), tmp_path / "cache" / "rules.json"
+    running = LiveRules(store, copy)
+    running.start()
+    store.put([RULE])
+    running.refresh()
+    assert running.current.rules == (RULE,)
+
+    redis.delete(*redis.keys(f"{prefix}:*"))
+    running.refresh()
+    assert running.current.rules == (RULE,)
+
+    restarted = LiveRules(RuleStore(Redis(port=free_port(), retry=None), prefix), copy)
+    restarted.start()
+    assert restarted.current.rules == (RULE,)
+
+
+def test_removed_rule_does_not_come_back_from_the_copy(redis_server, prefix, tmp_path):
+    store = RuleStore(Redis.from_url(redis_server.url), prefix)
+    store.put([RULE])
+    LiveRules(store, tmp_path / "rules.json").start()
+    store.remove(RULE.name)
+    restarted = LiveRules(store, tmp_path / "rules.json")
+    restarted.start()
+    assert restarted.current.rules == ()
