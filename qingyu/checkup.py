@@ -2,21 +2,32 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from redis import RedisError
 
 from model_store.checkup import faults
-from qingyu.connections import connect_redis, redis_trouble
+from qingyu.connections import check_access, connect_redis, redis_trouble
 from qingyu.settings import Settings
 from sentiment.errors import UserError
+from stream.cluster import Cluster
 from stream.groups import Standing, standings
-from stream.records import Partition
+from stream.layout import layout_of
 from stream.topics import NAMES
 from workers.inputs import inputs_by_topic
 
-_PATIENCE_SECONDS = 6
+PATIENCE_SECONDS = 6
+_LONGEST_PACE_SECONDS = 15
+
+_LAYOUT_FAULTS = {
+    "missing": "Missing, or hidden from us for want of a permission: {}. Any role creates our "
+    "own when it starts; an input must exist already.",
+    "leaderless": "No broker serves some partitions of {}. Start the brokers that are down.",
+    "out_of_sync": "Replicas are behind in {}, and writes stop if another falls out. "
+    "Start the broker that is down, or let it catch up.",
+    "single_copy": "One broker's disk holds the only copy of {}. Raise the replication factor.",
+}
 
 
 class Finding(NamedTuple):
@@ -25,57 +36,88 @@ class Finding(NamedTuple):
     detail: str
 
 
+class _Reader(NamedTuple):
+    group: str
+    topics: list[str]
+    remedy: str
+    pace_seconds: float = 0
+
+
 def findings(settings: Settings) -> Iterator[Finding]:
     yield Finding("settings", True, f"Valid. The prefix is {settings.prefix}.")
-    try:
-        yield from _kafka(settings)
-    except UserError as error:
-        yield Finding("kafka", False, str(error))
-    try:
-        yield from _redis(settings)
-    except RedisError as error:
-        yield Finding("redis", False, redis_trouble(error))
+    for name, check in (("kafka", _kafka), ("redis", _redis)):
+        try:
+            yield from check(settings)
+        except UserError as error:
+            yield Finding(name, False, str(error))
+        except RedisError as error:
+            yield Finding(name, False, redis_trouble(error))
 
 
 def _kafka(settings: Settings) -> Iterator[Finding]:
     cluster = settings.cluster
-    inputs = list(inputs_by_topic(cluster, settings.inputs))
-    topics = {*map(cluster.topic, NAMES), *inputs}
-    found = asyncio.run(standings(cluster, "scorer", topics))
+    topics = {*map(cluster.topic, NAMES), *inputs_by_topic(cluster, settings.inputs)}
+    layout = asyncio.run(layout_of(cluster, topics))
     yield Finding("kafka", True, f"It answers at {cluster.servers}.")
-    if missing := topics - {partition.topic for partition in found}:
-        remedy = "Any role creates our own when it starts; an input must exist already."
-        yield Finding("topics", False, f"Missing: {', '.join(sorted(missing))}. {remedy}")
-        return
-    yield Finding("topics", True, f"All {len(topics)} exist.")
-    yield _progress(settings, "scorer", inputs)
-    yield _progress(settings, "detector", [cluster.topic("mentions")])
+    for fault, names in layout._asdict().items():
+        if names:
+            yield Finding("topics", False, _LAYOUT_FAULTS[fault].format(", ".join(names)))
+    if not any(layout):
+        yield Finding("topics", True, f"All {len(topics)} exist.")
+    if not (layout.missing or layout.leaderless):
+        yield from asyncio.run(_progress_of_all(cluster, list(_readers(settings))))
 
 
-def _progress(settings: Settings, role: str, topics: list[str]) -> Finding:
-    """Lag is a fault only where it stands still."""
-    first = now = asyncio.run(standings(settings.cluster, role, topics))
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while _stands_still(first, now) and time.monotonic() < deadline:
-        time.sleep(0.5)
-        now = asyncio.run(standings(settings.cluster, role, topics))
+def _readers(settings: Settings) -> Iterator[_Reader]:
+    cluster = settings.cluster
+    remedy = "Start one with `qingyu run {}`, or read the log of the one that runs."
+    inputs = list(inputs_by_topic(cluster, settings.inputs))
+    yield _Reader("scorer", inputs, remedy.format("scorer"))
+    yield _Reader("detector", [cluster.topic("mentions")], remedy.format("detector"))
+    for name, channel in settings.notify.channels.items():
+        pace = min(settings.notify.gather_seconds + channel.interval_seconds, _LONGEST_PACE_SECONDS)
+        hint = f"{remedy.format('notifier')} The channel may be refusing its messages."
+        yield _Reader(f"notifier.{name}", [cluster.topic("alerts")], hint, pace)
+
+
+async def _progress_of_all(cluster: Cluster, readers: list[_Reader]) -> list[Finding]:
+    async def examine(reader: _Reader) -> Finding:
+        try:
+            return await _progress(cluster, reader)
+        except UserError as error:
+            return Finding(reader.group, False, str(error))
+
+    return await asyncio.gather(*map(examine, readers))
+
+
+async def _progress(cluster: Cluster, reader: _Reader) -> Finding:
+    """Lag is a fault only where it stands still, be it in one partition."""
+    first = now = await standings(cluster, reader.group, reader.topics)
+    stuck = [at for at, was in first.items() if was.lag or was.committed is None]
+    deadline = time.monotonic() + PATIENCE_SECONDS + reader.pace_seconds
+    while stuck and time.monotonic() < deadline:
+        await asyncio.sleep(0.5)
+        now = await standings(cluster, reader.group, reader.topics)
+        stuck = [at for at in stuck if now[at].committed == first[at].committed]
     lag = f"{sum(standing.lag for standing in now.values()):,} records wait"
-    if _stands_still(first, now):
-        remedy = f"Start one with `qingyu run {role}`, or read the log of the one that runs."
-        return Finding(role, False, f"{lag}, and no {role} is reading them. {remedy}")
-    return Finding(role, True, f"{lag}.")
+    if not stuck:
+        return Finding(reader.group, True, f"{lag}.")
+    role = reader.group.partition(".")[0]
+    detail = f"{lag}, and no {role} is reading {', '.join(map(str, stuck))}. {reader.remedy}"
+    if expired := sum(map(_expired, now.values())):
+        detail += f" {expired:,} have expired unread; raise the topic's retention.ms."
+    return Finding(reader.group, False, detail)
 
 
-def _stands_still(first: Mapping[Partition, Standing], now: Mapping[Partition, Standing]) -> bool:
-    waiting = [at for at, was in first.items() if was.lag or was.committed is None]
-    return bool(waiting) and all(now[at].committed == first[at].committed for at in waiting)
+def _expired(standing: Standing) -> int:
+    return 0 if standing.committed is None else max(0, standing.first - standing.committed)
 
 
 def _redis(settings: Settings) -> Iterator[Finding]:
-    redis = connect_redis(settings.redis_url)
-    redis.ping()
-    yield Finding("redis", True, "It answers.")
-    found = faults(redis, settings.prefix)
+    with connect_redis(settings) as redis:
+        check_access(redis, settings.prefix)
+        yield Finding("redis", True, "It answers.")
+        found = faults(redis, settings.prefix)
     yield from (Finding("models", False, fault) for fault in found)
     if not found:
         yield Finding("models", True, "The live version loads, and Redis will keep it.")

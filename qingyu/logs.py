@@ -5,6 +5,8 @@ import sys
 
 import structlog
 
+from qingyu.library_logs import LibraryLines
+
 
 def configure_logs(*, is_service: bool) -> None:
     """A service also logs its libraries' warnings; a command says what went wrong by itself."""
@@ -25,8 +27,12 @@ def configure_logs(*, is_service: bool) -> None:
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
     )
     handler = logging.StreamHandler(sys.stderr)
+    handler.addFilter(LibraryLines())
+    details = structlog.stdlib.ExtraAdder(["library", "repeats", "exception"])
     handler.setFormatter(
-        structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=shared)
+        structlog.stdlib.ProcessorFormatter(
+            processor=renderer, foreign_pre_chain=[*shared, details]
+        )
     )
     level = logging.WARNING if is_service else logging.CRITICAL
     logging.basicConfig(handlers=[handler], level=level, force=True)

@@ -17,7 +17,7 @@ def read_bundle_file(name_or_path: str, settings: Settings | None = None) -> byt
         from model_store.registry import Registry
         from qingyu.connections import connect_redis
 
-        return Registry(connect_redis(settings.redis_url), settings.prefix).pull()
+        return Registry(connect_redis(settings), settings.prefix).pull()
     try:
         return (STARTER if name_or_path == "starter" else Path(name_or_path)).read_bytes()
     except OSError as error:

@@ -18,6 +18,7 @@ from pydantic_settings import (
 from alerts.channels.settings import Notifying
 from alerts.detection.settings import Detection
 from model_store.settings import Models
+from qingyu.redis_security import RedisSecurity
 from sentiment.errors import UserError
 from sentiment.inference.settings import Inference
 from sentiment.posts.reading import Reading
@@ -25,6 +26,7 @@ from sentiment.section import Section
 from sentiment.training.settings import Training
 from stream.batching import Batching
 from stream.cluster import Cluster, Topics
+from stream.security import KafkaSecurity
 from workers.inputs import Input
 
 CONFIG_VARIABLE = "QINGYU_CONFIG"
@@ -62,6 +64,8 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     """Where roles serve health and metrics."""
 
+    kafka_security: KafkaSecurity = KafkaSecurity()
+    redis_security: RedisSecurity = RedisSecurity()
     local: Local = Local()
     reading: Reading = Reading()
     inputs: tuple[Input, ...] = ()
@@ -94,9 +98,14 @@ class Settings(BaseSettings):
     @property
     def cluster(self) -> Cluster:
         """The configured Kafka, else the one that `qingyu up` starts."""
-        return Cluster(
-            servers=self.kafka or f"127.0.0.1:{self.local.kafka_port}", prefix=self.prefix
-        )
+        if self.kafka:
+            return Cluster(servers=self.kafka, prefix=self.prefix, security=self.kafka_security)
+        return Cluster(servers=f"127.0.0.1:{self.local.kafka_port}", prefix=self.prefix)
+
+    def unsecured(self) -> "Settings":
+        """The same for the demo's stand-ins, which must never be sent a real password."""
+        plain = {"kafka_security": KafkaSecurity(), "redis_security": RedisSecurity()}
+        return self.model_copy(update=plain)
 
     @property
     def cache(self) -> Path:

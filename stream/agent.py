@@ -10,6 +10,7 @@ from stream.cluster import Cluster
 from stream.faust_internals import SliceApp
 from stream.flow import GroupFlow
 from stream.pipeline import Pipeline
+from stream.refusals import explained
 from stream.role import Role
 from stream.sender import Sender
 
@@ -22,7 +23,7 @@ async def run_agent(cluster: Cluster, role: Role, settings: Batching) -> None:
     Any other exception means that a batch cannot finish. The caller must then end the process:
     Faust would restart the agent and carry on past the batch.
     """
-    async with Sender(cluster, settings.give_up_seconds) as sender:
+    async with explained(cluster), Sender(cluster, settings.give_up_seconds) as sender:
         pipeline = Pipeline(role.handle, sender.deliver, settings, role.on_progress)
         flow = GroupFlow(cluster, role, settings, pipeline)
         app = _new_app(cluster, role)

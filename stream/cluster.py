@@ -1,11 +1,12 @@
 """Which Kafka cluster to use, and the names of our topics and groups on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import Field
 
 from sentiment.section import Section
+from stream.security import KafkaSecurity
 
 
 class Topics(Section):
@@ -19,6 +20,7 @@ class Topics(Section):
 class Cluster:
     servers: str
     prefix: str = "qingyu"
+    security: KafkaSecurity = field(default_factory=KafkaSecurity)
     in_memory: bool = False
     """The demo's broker, which makes its own topics and has no admin API."""
 
@@ -31,7 +33,8 @@ class Cluster:
 
     def client_options(self) -> dict[str, Any]:
         """The arguments that every aiokafka client needs to reach the cluster."""
-        return {"bootstrap_servers": self.servers, "client_id": self.prefix}
+        where = {"bootstrap_servers": self.servers, "client_id": self.prefix}
+        return where | self.security.client_options()
 
     @property
     def fetch_wait_ms(self) -> int:

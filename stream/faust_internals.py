@@ -1,4 +1,4 @@
-"""Everything that reaches into Faust's or aiokafka's private parts.
+"""Everything that reaches into Faust's private parts.
 
 Faust's own consumer acks what it skips, commits past unfinished work and never notices a fatal
 group error. This one fetches and commits nothing by itself: a `Flow` does, from our ledger.
@@ -10,12 +10,12 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Protocol, TypeVar
 
 import faust
-from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from aiokafka import AIOKafkaConsumer
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
 from faust.types import TP, ConsumerMessage
 
+from stream.aiokafka_internals import Place, check_group, place
 from stream.records import Partition
-from stream.slicing import Place
 
 T = TypeVar("T")
 
@@ -74,18 +74,11 @@ class SliceConsumer(Consumer):
         await self.callback(message)
 
     def place(self, partition: Partition) -> Place:
-        """Unlike the public `position`, this never waits, and so never spans a rebalance."""
-        client = self._thread._ensure_consumer()
-        state = client._subscription.subscription.assignment.state_value(TopicPartition(*partition))
-        if state is None or not state.has_valid_position:
-            raise errors.IllegalStateError(f"{partition} is no longer ours")
-        return Place(state.position, state.lso, state.timestamp and state.timestamp / 1000)
+        return place(self._thread._ensure_consumer(), partition)
 
     async def check_group(self) -> None:
-        """Raise a fatal group error, on which aiokafka would otherwise park for ever."""
-
         async def check(client: AIOKafkaConsumer) -> None:
-            client._coordinator.check_errors()
+            check_group(client)
 
         await self.call(check)
 

@@ -7,12 +7,14 @@ import structlog
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 
+from stream.aiokafka_internals import NEVER_MS
 from stream.batching import Batching
 from stream.cluster import Cluster
 from stream.faust_internals import SliceConsumer
 from stream.ledger import Ledger
 from stream.pipeline import Pipeline
 from stream.records import Partition
+from stream.refusals import is_outage
 from stream.role import Role
 from stream.slicing import Slicer, open_ledger
 
@@ -47,6 +49,7 @@ class GroupFlow:
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(1000, session_ms // 3),
             rebalance_timeout_ms=30_000,
+            max_poll_interval_ms=NEVER_MS,
             metadata_max_age_ms=15_000,  # How soon a new partition is noticed.
         )
 
@@ -91,7 +94,7 @@ class GroupFlow:
                 await self._fetch_from_our_place(partitions)
             except errors.KafkaError as error:
                 passing = errors.OffsetOutOfRangeError, errors.IllegalStateError
-                if not (error.retriable or isinstance(error, passing)):
+                if not (is_outage(error) or isinstance(error, passing)):
                     raise
                 log.warning("finding_our_place_again", cause=type(error).__name__)
                 await self._close_ledger()

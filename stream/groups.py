@@ -1,14 +1,15 @@
 """How far a consumer group has come, asked without joining it."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
-from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 
+from stream.admin import ask
 from stream.cluster import Cluster
 from stream.records import Partition
-from stream.topics import KafkaUnavailable
 
 
 class Standing(NamedTuple):
@@ -25,28 +26,29 @@ async def standings(
     cluster: Cluster, group: str, topics: Iterable[str]
 ) -> dict[Partition, Standing]:
     """Return where the group stands in each partition of those of the topics that exist."""
-    admin = AIOKafkaAdminClient(**cluster.client_options())
+    return await ask(cluster, partial(_standings, cluster, group, set(topics)))
+
+
+async def _standings(
+    cluster: Cluster, group: str, topics: set[str], admin: AIOKafkaAdminClient
+) -> dict[Partition, Standing]:
+    # Asking for a missing topic by name would create it on some brokers.
+    existing = sorted(topics & set(await admin.list_topics()))
+    if not existing:
+        return {}
+    partitions = sorted(
+        TopicPartition(topic["topic"], partition["partition"])
+        for topic in await admin.describe_topics(existing)
+        for partition in topic["partitions"]
+    )
     consumer = AIOKafkaConsumer(
         **cluster.client_options(), group_id=cluster.group(group), enable_auto_commit=False
     )
     try:
-        await admin.start()
-        # Asking for a missing topic by name would create it on some brokers.
-        existing = sorted(set(topics) & set(await admin.list_topics()))
-        if not existing:
-            return {}
-        partitions = sorted(
-            TopicPartition(topic["topic"], partition["partition"])
-            for topic in await admin.describe_topics(existing)
-            for partition in topic["partitions"]
-        )
         await consumer.start()
         firsts = await consumer.beginning_offsets(partitions)
-        committed = {partition: await consumer.committed(partition) for partition in partitions}
+        committed = {at: await consumer.committed(at) for at in partitions}
         ends = await consumer.end_offsets(partitions)
-    except (errors.KafkaConnectionError, errors.KafkaTimeoutError):
-        raise KafkaUnavailable.at(cluster) from None
     finally:
         await consumer.stop()
-        await admin.close()
     return {Partition(*at): Standing(committed[at], firsts[at], ends[at]) for at in partitions}

@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Iterable
+from contextlib import AsyncExitStack
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, errors
+from aiokafka import AIOKafkaConsumer
 
 from sentiment.errors import UserError
 from stream.cluster import Cluster
 from stream.records import Record
-from stream.topics import KafkaUnavailable
+from stream.refusals import explained
 
 
 def records_of(fetched: Iterable[Any]) -> list[Record]:
@@ -29,15 +30,14 @@ async def read_topic(
         isolation_level="read_committed",
         fetch_max_wait_ms=cluster.fetch_wait_ms,
     )
-    try:
-        try:
-            await consumer.start()
-        except errors.KafkaConnectionError:
-            raise KafkaUnavailable.at(cluster) from None
+    async with explained(cluster), AsyncExitStack() as reading:
+        reading.push_async_callback(consumer.stop)
+        await consumer.start()
         if topic not in await consumer.topics():
             raise UserError(
-                f"The topic {topic} does not exist. `qingyu up` or any role creates it; "
-                "if one runs, check QINGYU_KAFKA and QINGYU_PREFIX."
+                f"The topic {topic} does not exist, or we lack the permission to read it. "
+                "`qingyu up` or any role creates it; if one runs, check QINGYU_KAFKA, "
+                "QINGYU_PREFIX and the ACLs."
             )
         consumer.subscribe([topic])
         while not consumer.assignment():  # noqa: ASYNC110
@@ -47,5 +47,3 @@ async def read_topic(
             fetched = await consumer.getmany(timeout_ms=500, max_records=2000)
             if fetched:
                 yield [record for part in fetched.values() for record in records_of(part)]
-    finally:
-        await consumer.stop()

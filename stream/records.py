@@ -25,6 +25,9 @@ class Record(NamedTuple):
     def position(self) -> str:
         return f"{self.topic}:{self.partition}:{self.offset}"
 
+    def __repr__(self) -> str:
+        return f"Record({self.position})"  # Errors and libraries print it, so it shows no post.
+
 
 class Outgoing(NamedTuple):
     topic: str

@@ -10,7 +10,14 @@ from aiokafka import AIOKafkaProducer, errors
 
 from stream.cluster import Cluster
 from stream.records import Outgoing, Partition
-from stream.topics import MAX_RECORD_BYTES, KafkaUnavailable
+from stream.refusals import (
+    KafkaRefused,
+    KafkaUnavailable,
+    explained,
+    missing_permission,
+    why_unreachable,
+)
+from stream.topics import MAX_RECORD_BYTES
 
 
 class Sender:
@@ -26,16 +33,18 @@ class Sender:
             max_batch_size=512 * 1024,  # Under the 1 MB that a topic takes by default.
             max_request_size=MAX_RECORD_BYTES,
         )
-        try:
-            await self._producer.start()
-        except errors.KafkaConnectionError:
-            await self._producer.stop()
-            raise KafkaUnavailable.at(self._cluster) from None
+        async with explained(self._cluster):
+            try:
+                await self._producer.start()
+            except errors.KafkaError:
+                await self.__aexit__()
+                raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
         # Nothing unconfirmed counts as sent, so a dead broker need not be waited for.
-        await asyncio.wait([asyncio.ensure_future(self._producer.stop())], timeout=3)
+        stopping = asyncio.gather(self._producer.stop(), return_exceptions=True)
+        await asyncio.wait([stopping], timeout=3)
 
     async def deliver(self, records: Iterable[Outgoing]) -> None:
         """Return once Kafka has confirmed every record, each partition's in order; else raise."""
@@ -46,6 +55,9 @@ class Sender:
                     confirmations += await self._send(partition, members)
                 await asyncio.gather(*confirmations)
         except (TimeoutError, errors.KafkaError) as error:
+            denied = missing_permission(error.__cause__ or error)
+            if isinstance(fault := denied or await why_unreachable(self._cluster), KafkaRefused):
+                raise fault from None
             cause = f"in {self._give_up_seconds:g} s" if type(error) is TimeoutError else error
             raise KafkaUnavailable(
                 f"Kafka at {self._cluster.servers} did not confirm our records ({cause}). "

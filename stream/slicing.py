@@ -6,11 +6,11 @@ All of it runs on the consumer's own thread.
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import structlog
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
+from stream.aiokafka_internals import Place
 from stream.ledger import Ledger
 from stream.reader import records_of
 from stream.records import Partition, Slice
@@ -50,13 +50,6 @@ async def open_ledger(
         for number in sorted(consumer.partitions_for_topic(topic) or ())
     ]
     return Ledger(starts, committed, inputs)
-
-
-class Place(NamedTuple):
-    position: int
-    end: int | None
-    """Where the partition ended at the last fetch."""
-    fetched_at: float | None
 
 
 class Slicer:

@@ -20,8 +20,9 @@ from aiokafka import (
     errors,
 )
 
+from stream.aiokafka_internals import NEVER_MS, check_group, committed_with_note
 from stream.cluster import Cluster
-from stream.topics import KafkaUnavailable
+from stream.refusals import explained, is_outage, missing_permission
 
 _PATIENCE_SECONDS = 5
 _TAKEOVER_SECONDS = 60
@@ -55,6 +56,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             auto_offset_reset="earliest",
             heartbeat_interval_ms=1000,
             rebalance_timeout_ms=30_000,
+            max_poll_interval_ms=NEVER_MS,
         )
         self._busy = asyncio.Lock()
         self._assigned = asyncio.Event()
@@ -66,16 +68,16 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
     async def __aenter__(self) -> Self:
         self._consumer.subscribe([self._partition.topic], listener=self)
         try:
-            await self._consumer.start()
-        except BaseException as error:
+            async with explained(self._cluster):
+                await self._consumer.start()
+        except BaseException:
             await self.__aexit__()
-            if isinstance(error, errors.KafkaConnectionError):
-                raise KafkaUnavailable.at(self._cluster) from None
             raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        with suppress(TimeoutError):  # Leaving the group waits for a broker that may be gone.
+        # Leaving waits for a broker that may be gone, and repeats an error that was raised.
+        with suppress(TimeoutError, errors.KafkaError):
             await asyncio.wait_for(self._consumer.stop(), _PATIENCE_SECONDS)
 
     async def on_partitions_revoked(self, _: object) -> None:
@@ -95,7 +97,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
         assignment, turn = self._assignments, None
         try:
             if not self._assigned.is_set():
-                self._consumer._coordinator.check_errors()  # Else a refused member waits forever.
+                check_group(self._consumer)
                 await asyncio.wait_for(self._assigned.wait(), wait_seconds)
             elif self._taken_over != assignment:
                 async with asyncio.timeout(_TAKEOVER_SECONDS):
@@ -107,7 +109,9 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
         except TimeoutError:
             pass
         except errors.KafkaError as error:
-            if assignment == self._assignments and not error.retriable:
+            if refusal := missing_permission(error):
+                raise refusal from None
+            if assignment == self._assignments and not is_outage(error):
                 raise
         async with self._busy:
             yield turn if assignment == self._assignments else None
@@ -125,15 +129,15 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 await self._consumer.commit({self._partition: wanted})
-        except (TimeoutError, errors.CommitFailedError) as error:
+        except (TimeoutError, errors.KafkaError) as error:
+            if refusal := missing_permission(error):
+                raise refusal from None
             log.warning("commit_failed", topic=self._partition.topic, error=type(error).__name__)
         else:
             self._committed = wanted
 
     async def _take_over(self) -> Turn:
-        # The consumer's own committed() leaves the note out.
-        stored = await self._consumer._coordinator.fetch_committed_offsets([self._partition])
-        self._committed = stored.get(self._partition)
+        self._committed = await committed_with_note(self._consumer, self._partition)
         end = (await self._consumer.end_offsets([self._partition]))[self._partition]
         await self._consumer.seek_to_beginning(self._partition)
         records = []

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Iterable
+from functools import partial
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
-from sentiment.errors import UserError
+from stream.admin import ask
 from stream.cluster import Cluster, Topics
+from stream.refusals import KafkaRefused
 
 NAMES = ("posts", "sentiments", "mentions", "alerts", "dead-letters")
 
@@ -15,41 +17,37 @@ MAX_RECORD_BYTES = 2 * 1024 * 1024
 """What our topics accept: room for the event or dead letter of the largest post."""
 
 
-class KafkaUnavailable(UserError):
-    @classmethod
-    def at(cls, cluster: Cluster) -> "KafkaUnavailable":
-        return cls(
-            f"Kafka does not answer at {cluster.servers}. "
-            "Start it (`qingyu up` runs a local one), or set QINGYU_KAFKA to its address."
-        )
-
-
 async def create_topics(cluster: Cluster, settings: Topics, names: Iterable[str] = NAMES) -> None:
     """Create those of our topics that are missing, and return once they can be used."""
-    if cluster.in_memory:
+    if not cluster.in_memory:
+        await ask(cluster, partial(_create_missing, cluster, settings, list(names)))
+
+
+async def _create_missing(
+    cluster: Cluster, settings: Topics, names: list[str], admin: AIOKafkaAdminClient
+) -> None:
+    existing = await admin.list_topics()
+    missing = [name for name in names if cluster.topic(name) not in existing]
+    if not missing:
         return
-    admin = AIOKafkaAdminClient(**cluster.client_options())
-    try:
-        await admin.start()
-        existing = await admin.list_topics()
-        missing = [name for name in names if cluster.topic(name) not in existing]
-        if not missing:
-            return
-        replicas = min(3, len((await admin.describe_cluster())["brokers"]))
-        wanted = [_new_topic(cluster, settings, name, replicas) for name in missing]
-        for topic, code, message in (await admin.create_topics(wanted)).topic_errors:
-            if errors.for_code(code) not in (errors.NoError, errors.TopicAlreadyExistsError):
-                raise UserError(
-                    f"Kafka refused to create the topic {topic}: {message} "
-                    "Have an administrator create it, as docs/architecture.md describes."
-                )
-        async with asyncio.timeout(60):
-            while not {topic.name for topic in wanted} <= set(await admin.list_topics()):  # noqa: ASYNC110
-                await asyncio.sleep(0.05)
-    except (errors.KafkaConnectionError, TimeoutError):
-        raise KafkaUnavailable.at(cluster) from None
-    finally:
-        await admin.close()
+    replicas = min(3, len((await admin.describe_cluster())["brokers"]))
+    wanted = [_new_topic(cluster, settings, name, replicas) for name in missing]
+    for topic, code, message in (await admin.create_topics(wanted)).topic_errors:
+        error = errors.for_code(code)
+        if error is errors.TopicAuthorizationFailedError:
+            raise KafkaRefused(
+                f"Kafka denies us permission to create the topic {topic}, or to see it if it "
+                "exists. Have an administrator create it and grant the ACLs in docs/security.md."
+            )
+        if error.retriable:
+            raise error
+        if error not in (errors.NoError, errors.TopicAlreadyExistsError):
+            raise KafkaRefused(
+                f"Kafka refused to create the topic {topic}: {message} "
+                "Have an administrator create it, as docs/security.md describes."
+            )
+    while not {topic.name for topic in wanted} <= set(await admin.list_topics()):  # noqa: ASYNC110
+        await asyncio.sleep(0.05)
 
 
 def _new_topic(cluster: Cluster, settings: Topics, name: str, replicas: int) -> NewTopic:

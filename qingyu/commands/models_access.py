@@ -36,7 +36,7 @@ def operating() -> Iterator[Access]:
     from qingyu.settings import load_settings
 
     settings = load_settings()
-    with connect_redis(settings.redis_url) as redis:
+    with connect_redis(settings) as redis:
         yield Access(settings, redis, Registry(redis, settings.prefix, _operator()))
 
 

@@ -29,21 +29,26 @@ def run(
 
     import structlog
 
+    from qingyu.access import access_watched
     from qingyu.connections import connect_redis
     from qingyu.process import run_until_stopped
     from qingyu.roles import ROLES
     from qingyu.settings import load_settings
     from stream.topics import create_topics
     from workers.health import Health
+    from workers.metrics import show_readiness
 
-    settings = load_settings()
+    settings = load_settings().unsecured() if in_memory else load_settings()
     cluster = replace(settings.cluster, in_memory=in_memory)
     structlog.contextvars.bind_contextvars(role=role.value)
 
     async def work() -> None:
         health = Health()
+        show_readiness(health.registry, role.value, health.is_ready)
         async with health.serving(settings.host, PORTS[role] if port is None else port):
-            await create_topics(cluster, settings.topics)
-            await ROLES[role](settings, cluster, connect_redis(settings.redis_url), health)
+            redis = connect_redis(settings)
+            async with access_watched(cluster, redis):
+                await create_topics(cluster, settings.topics)
+                await ROLES[role](settings, cluster, redis, health)
 
     run_until_stopped(work(), tied_to_parent=tied_to_parent)

@@ -38,7 +38,7 @@ def silence(
     if not listing and bool(span) == lift:
         raise UserError("Give either --for with how long, as in --for 2h, or --lift.")
     settings, now = load_settings(), time.time()
-    with connect_redis(settings.redis_url) as redis:
+    with connect_redis(settings) as redis:
         silences = Silences(redis, settings.prefix)
         name = plain(subject or "the feed")
         if span:

@@ -12,7 +12,7 @@ import aiohttp
 
 from alerts.detection.rules import Rule
 from alerts.store.rules import RuleStore
-from qingyu.connections import connect_redis
+from qingyu.connections import redis_at
 from qingyu.demo.crew import Member, running_crew
 from qingyu.demo.player import Player
 from qingyu.demo.story import Story, Timed
@@ -37,7 +37,7 @@ def run_demo(script: Story | Iterable[Timed], rules: Iterable[Rule], prefix: str
         in_memory_redis() as redis_url,
         running_crew(cluster.servers, redis_url, Path(home)) as crew,
     ):
-        RuleStore(connect_redis(redis_url), prefix).put(rules)
+        RuleStore(redis_at(redis_url), prefix).put(rules)
         say(
             "The real workers are starting on stand-ins that keep nothing: librdkafka's "
             f"in-memory Kafka broker at {cluster.servers}, and fakeredis at {redis_url}."

@@ -4,6 +4,7 @@ import base64
 import subprocess
 import tempfile
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 
 from qingyu.local.programs import Server, ServiceUnavailable, find_program, free_port, is_listening
@@ -54,9 +55,19 @@ def kafka_jars(home: Path) -> Path:
 class LocalKafka(Server):
     name = "Kafka"
 
-    def __init__(self, folder: Path, port: int, jars: Path) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        port: int,
+        jars: Path,
+        properties: Mapping[str, object] | None = None,
+        cluster_id: uuid.UUID | None = None,
+    ) -> None:
+        """`properties` replace the defaults. Nodes of one cluster share its id."""
         super().__init__(folder, port)
         self._jars = jars
+        self._own_properties = properties or {}
+        self._cluster_id = cluster_id or uuid.uuid4()
 
     @property
     def servers(self) -> str:
@@ -74,7 +85,7 @@ class LocalKafka(Server):
         )
 
     def _format(self, java: list[str]) -> None:
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        cluster_id = base64.urlsafe_b64encode(self._cluster_id.bytes).decode().rstrip("=")
         arguments = ["format", f"--cluster-id={cluster_id}", "--config=server.properties"]
         formatted = subprocess.run(
             [*java, "kafka.tools.StorageTool", *arguments],
@@ -103,5 +114,6 @@ class LocalKafka(Server):
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
             "auto.create.topics.enable": "false",
+            **self._own_properties,
         }
         return "".join(f"{key}={value}\n" for key, value in properties.items())

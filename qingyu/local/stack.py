@@ -25,7 +25,7 @@ def run_stack(settings: Settings) -> None:
             for server in _local_servers(settings):
                 running.callback(server.stop)
                 children.append(Child(server.name, server.start, server.start()))
-            connect_redis(settings.redis_url).ping()
+            connect_redis(settings).ping()
             asyncio.run(create_topics(settings.cluster, settings.topics))
 
             roles: list[Child] = []

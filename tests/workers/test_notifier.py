@@ -6,7 +6,7 @@ from structlog.testing import capture_logs
 
 from alerts.channels.ledger import CAPACITY
 from alerts.channels.settings import Notifying
-from qingyu.connections import connect_redis
+from qingyu.connections import redis_at
 from qingyu.local.programs import free_port
 from qingyu.local.redis_server import LocalRedis
 from sentiment.errors import UserError
@@ -145,7 +145,7 @@ async def test_with_redis_down_it_keeps_its_silences_and_delivers(site, serve, t
     robot, server = serve(WeCom), LocalRedis(tmp_path / "redis", free_port())
     server.start()
     request.addfinalizer(server.stop)
-    site.redis = connect_redis(server.url)
+    site.redis = redis_at(server.url)
     site.silence("云杉冰箱")
     async with site.notifier(unhurried(c=robot.channel())) as health:
         server.stop()

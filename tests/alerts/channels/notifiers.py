@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 
 from alerts.store.silences import Silence, Silences
-from qingyu.connections import connect_redis
+from qingyu.connections import redis_at
 from stream.cluster import Topics
 from stream.records import Outgoing
 from stream.sender import Sender
@@ -60,6 +60,6 @@ class Site:
 @pytest.fixture
 async def site(cluster, redis_server):
     await create_topics(cluster, Topics(), ["alerts"])
-    with connect_redis(redis_server.url) as redis:
+    with redis_at(redis_server.url) as redis:
         async with Sender(cluster) as sender:
             yield Site(cluster, sender, redis)

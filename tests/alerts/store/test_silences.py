@@ -1,13 +1,13 @@
 import pytest
 
 from alerts.store.silences import Silence, Silences
-from qingyu.connections import connect_redis
+from qingyu.connections import redis_at
 from sentiment.errors import UserError
 
 
 @pytest.fixture
 def redis(redis_server):
-    with connect_redis(redis_server.url) as client:
+    with redis_at(redis_server.url) as client:
         yield client
 
 

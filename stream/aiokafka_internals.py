@@ -1,0 +1,56 @@
+"""Everything that reaches into aiokafka's private parts.
+
+tests/stream/test_aiokafka_internals.py fails when an upgrade changes any of them.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from aiokafka import AIOKafkaConsumer, OffsetAndMetadata, TopicPartition, errors
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.protocol.metadata import MetadataRequest
+
+from stream.records import Partition
+
+NEVER_MS = 10**13
+"""For `max_poll_interval_ms`. Past it, aiokafka takes a member that stands by out of its group."""
+
+
+class Place(NamedTuple):
+    position: int
+    end: int | None
+    """Where the partition ended at the last fetch."""
+    fetched_at: float | None
+
+
+def place(consumer: AIOKafkaConsumer, partition: Partition) -> Place:
+    """Unlike the public `position`, this never waits, and so never spans a rebalance."""
+    state = consumer._subscription.subscription.assignment.state_value(TopicPartition(*partition))
+    if state is None or not state.has_valid_position:
+        raise errors.IllegalStateError(f"{partition} is no longer ours")
+    return Place(state.position, state.lso, state.timestamp and state.timestamp / 1000)
+
+
+def check_group(consumer: AIOKafkaConsumer) -> None:
+    """Raise a fatal group error, on which aiokafka would otherwise park for ever."""
+    consumer._coordinator.check_errors()
+
+
+async def committed_with_note(
+    consumer: AIOKafkaConsumer, partition: TopicPartition
+) -> OffsetAndMetadata | None:
+    """The public `committed` leaves the note out."""
+    return (await consumer._coordinator.fetch_committed_offsets([partition])).get(partition)
+
+
+def addresses(servers: str) -> list[tuple[str, int]]:
+    return [(host, port) for host, port, _ in collect_hosts(servers)]
+
+
+async def greet(host: str, port: int, security: Mapping[str, Any]) -> None:
+    """Log in and ask one question, raising the very error that a client would only log."""
+    connection = await create_conn(host, port, **security)
+    try:
+        await connection.send(MetadataRequest([]))
+    finally:
+        connection.close()

@@ -1,0 +1,38 @@
+"""Where the partitions of topics lie, and which of them are at risk."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from aiokafka.admin import AIOKafkaAdminClient
+
+from stream.admin import ask
+from stream.cluster import Cluster
+
+
+class Layout(NamedTuple):
+    """Each field is a sorted list of topics."""
+
+    missing: list[str]
+    leaderless: list[str]
+    out_of_sync: list[str]
+    single_copy: list[str]
+    """Though the cluster has brokers for more."""
+
+
+async def layout_of(cluster: Cluster, topics: Collection[str]) -> Layout:
+    async def survey(admin: AIOKafkaAdminClient) -> Layout:
+        brokers = (await admin.describe_cluster())["brokers"]
+        parts = [
+            (topic["topic"], partition)
+            for topic in await admin.describe_topics()
+            if topic["topic"] in topics
+            for partition in topic["partitions"]
+        ]
+        return Layout(
+            sorted(set(topics) - {topic for topic, _ in parts}),
+            sorted({topic for topic, part in parts if part["leader"] < 0}),
+            sorted({topic for topic, part in parts if len(part["isr"]) < len(part["replicas"])}),
+            sorted({topic for topic, part in parts if len(part["replicas"]) == 1 < len(brokers)}),
+        )
+
+    return await ask(cluster, survey)

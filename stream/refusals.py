@@ -1,0 +1,143 @@
+"""Saying why Kafka will not have us. aiokafka reports most causes as a failure to connect."""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+
+from aiokafka import errors
+
+from sentiment.errors import UserError
+from stream.aiokafka_internals import addresses, greet
+from stream.cluster import Cluster
+
+WATCH_SECONDS = 15
+_GREETING_SECONDS = 5
+_ACLS = "Grant the ACLs that docs/security.md lists."
+
+
+class KafkaUnavailable(UserError):
+    """An outage, for all that we can tell."""
+
+
+class KafkaRefused(UserError):
+    """It will not pass until someone mends a setting or a permission."""
+
+
+@asynccontextmanager
+async def explained(cluster: Cluster) -> AsyncIterator[None]:
+    """Turn a refusal or an outage, however deep in a group or a chain, into its message."""
+    try:
+        yield
+    except Exception as failure:
+        for error in _causes(failure):
+            if isinstance(error, UserError):
+                break
+            if refusal := missing_permission(error):
+                raise refusal from None
+            if is_outage(error):
+                raise await why_unreachable(cluster) or _unavailable(cluster) from None
+        raise
+
+
+async def watch_credentials(cluster: Cluster) -> None:
+    """Raise once they are no longer accepted: running clients would retry for ever instead."""
+    while True:
+        await asyncio.sleep(WATCH_SECONDS)
+        if cluster.security.uses_tls or cluster.security.username:
+            fault = await why_unreachable(cluster)
+            if isinstance(fault, KafkaRefused):
+                raise fault
+
+
+async def why_unreachable(cluster: Cluster) -> UserError | None:
+    """Return None if any of the configured brokers lets us in."""
+    options = cluster.security.client_options()
+    greetings = (
+        asyncio.wait_for(greet(host, port, options), _GREETING_SECONDS)
+        for host, port in addresses(cluster.servers)
+    )
+    failures = await asyncio.gather(*greetings, return_exceptions=True)
+    if None in failures:
+        return None
+    causes = [cause for failure in failures if failure for cause in _causes(failure)]
+    for cause in causes:
+        if reason := _reason(cluster, cause):
+            return KafkaRefused(f"Kafka at {cluster.servers} {reason}")
+    hang_ups = errors.KafkaConnectionError, ConnectionResetError, BrokenPipeError, ssl.SSLError
+    if any(isinstance(cause, hang_ups) for cause in causes):
+        return KafkaUnavailable(
+            f"Kafka at {cluster.servers} hangs up on us. Unless it is starting or stopping, its "
+            f"listener {_what_it_may_want(cluster)}. Mend [kafka_security]; see docs/security.md."
+        )
+    return _unavailable(cluster)
+
+
+def is_outage(error: BaseException) -> bool:
+    # aiokafka raises its base class when no broker gives it metadata.
+    return isinstance(error, errors.KafkaError) and (
+        error.retriable or type(error) in (errors.KafkaError, errors.KafkaTimeoutError)
+    )
+
+
+def missing_permission(error: BaseException) -> KafkaRefused | None:
+    named = error.args[0] if error.args else ""
+    named = ", ".join(sorted(named)) if isinstance(named, set) else named
+    if isinstance(error, errors.TopicAuthorizationFailedError):
+        return KafkaRefused(f"Kafka denies us permission on the topic {named}. {_ACLS}")
+    if isinstance(error, errors.GroupAuthorizationFailedError):
+        return KafkaRefused(f"Kafka denies us permission on the consumer group {named}. {_ACLS}")
+    if isinstance(error, errors.ClusterAuthorizationFailedError):
+        return KafkaRefused(f"Kafka denies us permission to write to any topic. {_ACLS}")
+    return None
+
+
+def _reason(cluster: Cluster, error: BaseException) -> str | None:
+    security = cluster.security
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return (
+            f"shows a certificate that we cannot trust ({error.verify_message}). Set "
+            "kafka_security.ca_file to its authority, and use a host name that it lists."
+        )
+    if isinstance(error, ssl.SSLError) and any(
+        alert in str(error) for alert in ("CERTIFICATE", "UNKNOWN_CA")
+    ):
+        return (
+            "wants a client certificate from an authority that it knows. "
+            "Mend kafka_security.certificate_file and key_file."
+        )
+    if isinstance(error, errors.SaslAuthenticationFailed):
+        return (
+            f"refuses the password of the user {security.username} ({security.mechanism}). "
+            "Mend kafka_security.username, password or mechanism."
+        )
+    if isinstance(error, errors.UnsupportedSaslMechanismError):
+        return f"does not offer the mechanism {security.mechanism}. Mend kafka_security.mechanism."
+    if isinstance(error, errors.IllegalSaslStateError):
+        return "takes no password on this listener. Use its SASL port, or unset the username."
+    return None
+
+
+def _what_it_may_want(cluster: Cluster) -> str:
+    security = cluster.security
+    if not security.uses_tls:
+        return "wants TLS" if security.username else "wants TLS or a password"
+    password = "" if security.username else ", wants a password"
+    return f"has no TLS{password}, or wants a client certificate that it knows"
+
+
+def _unavailable(cluster: Cluster) -> KafkaUnavailable:
+    return KafkaUnavailable(
+        f"Kafka does not answer at {cluster.servers}, or at the addresses that it advertises. "
+        "Start it (`qingyu up` runs a local one), or set QINGYU_KAFKA to its address."
+    )
+
+
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    if isinstance(error, BaseExceptionGroup):
+        yield from _causes(error.exceptions[0])
+        return
+    if not (type(error) is errors.KafkaError and error.__cause__):  # A mere wrapper.
+        yield error
+    if error.__cause__:
+        yield from _causes(error.__cause__)

@@ -1,0 +1,44 @@
+"""Settings for a Kafka that asks for TLS, a client certificate or a password."""
+
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from stream.credentials import Credentials
+
+
+class KafkaSecurity(Credentials):
+    section: ClassVar[str] = "kafka_security"
+
+    tls: bool | None = None
+    """Unless set, it is on with any certificate or user, so no password goes out in the clear."""
+    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
+
+    @field_validator("mechanism", mode="before")
+    @classmethod
+    def _in_any_case(cls, name: object) -> object:
+        return name.upper().replace("_", "-") if isinstance(name, str) else name
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if bool(self.username) != bool(self.password or self.password_file):
+            raise ValueError("username and password (or password_file) go together")
+        if self.tls is False and self.has_certificates:
+            raise ValueError("certificates are of no use with tls = false")
+        return self
+
+    @property
+    def uses_tls(self) -> bool:
+        return bool(self.username or self.has_certificates) if self.tls is None else self.tls
+
+    def client_options(self) -> dict[str, Any]:
+        protocol = "SSL" if self.uses_tls else "PLAINTEXT"
+        options: dict[str, Any] = {"ssl_context": self.ssl_context()} if self.uses_tls else {}
+        if not self.username:
+            return options | {"security_protocol": protocol}
+        return options | {
+            "security_protocol": f"SASL_{protocol}",
+            "sasl_mechanism": self.mechanism,
+            "sasl_plain_username": self.username,
+            "sasl_plain_password": self.secret("password"),
+        }
