@@ -17,7 +17,9 @@ RUN --mount=type=cache,target=/root/.cache/pip \
     python -m pip --python /opt/qingyu install --constraint constraints.txt '.[gpu]'
 
 FROM ${PYTHON_IMAGE} AS runtime
-RUN useradd --uid 10001 --user-group --home-dir /var/lib/qingyu --create-home qingyu
+RUN groupadd --gid 10001 qingyu \
+    && useradd --uid 10001 --gid 10001 --home-dir /var/lib/qingyu --no-create-home qingyu \
+    && install --directory --owner 10001 --group 10001 /var/lib/qingyu
 ENV PATH=/opt/qingyu/bin:$PATH \
     QINGYU_HOME=/var/lib/qingyu \
     QINGYU_HOST=0.0.0.0

@@ -29,9 +29,13 @@ x-role: &role
   depends_on:
     kafka: {condition: service_healthy}
     redis: {condition: service_healthy}
-  # One port for all, as each container has an address of its own.
+  # Each container has an address of its own, so every role listens on 8080.
   healthcheck:
-    test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/readyz')"]
+    test:
+      - CMD
+      - python
+      - -c
+      - import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8080/readyz')
     interval: 10s
     start_period: 2m
 
