@@ -1,8 +1,9 @@
 """A bundle's bytes in Redis, in pieces small enough that no command holds Redis up."""
 
+from contextlib import suppress
 from typing import cast
 
-from redis import Redis
+from redis import Redis, RedisError
 
 from model_store.catalogue import Version
 from sentiment.bundle import BadBundle, checksum
@@ -22,9 +23,19 @@ class Chunks:
 
     def upload(self, version: Version, blob: bytes) -> None:
         """The chunks expire unless the registry adopts them, so a broken upload leaves nothing."""
-        for index, key in enumerate(self.keys(version)):
-            chunk = memoryview(blob)[index * CHUNK_BYTES : (index + 1) * CHUNK_BYTES]
-            self._redis.set(key, chunk, ex=UNFINISHED_SECONDS)
+        try:
+            for index, key in enumerate(self.keys(version)):
+                chunk = memoryview(blob)[index * CHUNK_BYTES : (index + 1) * CHUNK_BYTES]
+                self._redis.set(key, chunk, ex=UNFINISHED_SECONDS)
+        except RedisError:
+            self.discard(self.keys(version))  # A full Redis should have its memory back at once.
+            raise
+
+    def discard(self, keys: list[str]) -> None:
+        """Free chunks that would expire anyway, one by one, as freeing takes Redis time too."""
+        with suppress(RedisError):
+            for key in keys:
+                self._redis.unlink(key)
 
     def download(self, version: Version) -> bytes:
         blob = b"".join([cast(bytes, self._redis.get(key) or b"") for key in self.keys(version)])

@@ -8,7 +8,7 @@ from typing import cast
 from redis import Redis, RedisError, WatchError
 
 from model_store.catalogue import Catalogue, Record, Refused
-from model_store.chunks import Chunks
+from model_store.chunks import UNFINISHED_SECONDS, Chunks
 
 HISTORY_ENTRIES = 10_000
 
@@ -75,15 +75,16 @@ class Ledger:
             pipe.multi()
             for key in adopted:
                 pipe.persist(key)
-            if dropped:
-                pipe.unlink(*dropped)
+            for key in dropped:
+                pipe.expire(key, UNFINISHED_SECONDS)
             pipe.set(self._catalogue, new.model_dump_json())
             stamp = {"by": by, "at": time.time()}
             for entry in entries:
                 pipe.rpush(self._history, entry.model_copy(update=stamp).model_dump_json())
             pipe.ltrim(self._history, -HISTORY_ENTRIES, -1)
             pipe.execute()
-            return new, entries
+        self.chunks.discard(dropped)
+        return new, entries
 
     def _chunks_only_in(self, one: Catalogue, other: Catalogue) -> list[str]:
         alone = [v for name, v in one.versions.items() if other.versions.get(name) != v]

@@ -4,9 +4,8 @@ import re
 import time
 import uuid
 from collections.abc import Sequence
-from contextlib import suppress
 
-from redis import Redis, RedisError
+from redis import Redis
 
 from model_store.catalogue import Catalogue, Refused, Version
 from model_store.ledger import Entry, Ledger
@@ -20,7 +19,6 @@ class Registry:
         """The history puts this object's changes down to `by`."""
         self.ledger = Ledger(redis, prefix)
         self.by = by
-        self._redis = redis
 
     def catalogue(self) -> Catalogue:
         return self.ledger.catalogue()
@@ -33,12 +31,7 @@ class Registry:
         """Publishing the same bytes under the same name again mends the stored copy."""
         version = self._describe(blob, name, file)
         _with_version(self.catalogue(), version)  # Refuses before a long upload.
-        try:
-            self.ledger.chunks.upload(version, blob)
-        except RedisError:
-            with suppress(RedisError):  # A full Redis should have its memory back at once.
-                self._redis.unlink(*self.ledger.chunks.keys(version))
-            raise
+        self.ledger.chunks.upload(version, blob)
         entry = Entry(action="publish", version=version.name)
         new, _ = self.ledger.change(lambda old: (_with_version(old, version), [entry]), self.by)
         return new.version(version.name)
@@ -57,7 +50,7 @@ class Registry:
 
         _, installed = self.ledger.change(install, self.by)
         if not installed:
-            self._redis.unlink(*self.ledger.chunks.keys(version))
+            self.ledger.chunks.discard(self.ledger.chunks.keys(version))
 
     def delete(self, name: str) -> None:
         def delete(old: Catalogue) -> tuple[Catalogue, Sequence[Entry]]:
