@@ -4,22 +4,37 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from redis import Redis
+from redis import Redis, RedisError
 
-from qingyu.connections import refuse_bad_access, watch_access
-from stream.cluster import Cluster
-from stream.refusals import watch_credentials
+from qingyu.connections import redis_trouble
+from qingyu.redis_refusals import check_access, probe, remedy_for
+from qingyu.settings import Settings
+from sentiment.errors import UserError
+from stream.refusals import refuse_bad_credentials
+
+WATCH_SECONDS = 15
 
 
 @asynccontextmanager
-async def access_watched(cluster: Cluster, redis: Redis) -> AsyncIterator[None]:
+async def access_watched(settings: Settings, redis: Redis) -> AsyncIterator[None]:
     """On a refusal the block is cancelled, and so finishes its batch if it still can."""
-    await refuse_bad_access(redis, cluster.prefix)
+
+    async def watch() -> None:
+        while True:
+            await asyncio.sleep(WATCH_SECONDS)
+            await asyncio.to_thread(_refuse_bad_access, settings, redis)
+            await refuse_bad_credentials(settings.cluster)
+
+    await asyncio.to_thread(_refuse_bad_access, settings, redis)
     async with asyncio.TaskGroup() as tasks:
-        watches = [
-            tasks.create_task(watch_access(redis, cluster.prefix)),
-            tasks.create_task(watch_credentials(cluster)),
-        ]
+        watching = tasks.create_task(watch())
         yield
-        for watch in watches:
-            watch.cancel()
+        watching.cancel()
+
+
+def _refuse_bad_access(settings: Settings, redis: Redis) -> None:
+    try:
+        check_access(redis, settings.prefix)
+    except RedisError as error:
+        if remedy := remedy_for(error) or probe(redis, settings.redis_security):
+            raise UserError(redis_trouble(error, remedy)) from None

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from redis import RedisError
 
 from model_store.checkup import faults
-from qingyu.connections import check_access, connect_redis, redis_trouble
+from qingyu.connections import connect_redis, redis_trouble
+from qingyu.redis_refusals import check_access, probe
 from qingyu.settings import Settings
 from sentiment.errors import UserError
 from stream.cluster import Cluster
@@ -115,7 +116,10 @@ def _expired(standing: Standing) -> int:
 
 def _redis(settings: Settings) -> Iterator[Finding]:
     with connect_redis(settings) as redis:
-        check_access(redis, settings.prefix)
+        try:
+            check_access(redis, settings.prefix)
+        except RedisError as error:
+            raise UserError(redis_trouble(error, probe(redis, settings.redis_security))) from None
         yield Finding("redis", True, "It answers.")
         found = faults(redis, settings.prefix)
     yield from (Finding("models", False, fault) for fault in found)

@@ -50,7 +50,7 @@ class GroupFlow:
             heartbeat_interval_ms=min(1000, session_ms // 3),
             rebalance_timeout_ms=30_000,
             max_poll_interval_ms=NEVER_MS,
-            metadata_max_age_ms=15_000,  # How soon a new partition is noticed.
+            metadata_max_age_ms=5_000,  # How soon a new partition is noticed.
         )
 
     def assigned(self, partitions: list[Partition]) -> None:

@@ -11,7 +11,6 @@ from sentiment.errors import UserError
 from stream.aiokafka_internals import addresses, greet
 from stream.cluster import Cluster
 
-WATCH_SECONDS = 15
 _GREETING_SECONDS = 5
 _ACLS = "Grant the ACLs that docs/security.md lists."
 
@@ -40,14 +39,12 @@ async def explained(cluster: Cluster) -> AsyncIterator[None]:
         raise
 
 
-async def watch_credentials(cluster: Cluster) -> None:
-    """Raise once they are no longer accepted: running clients would retry for ever instead."""
-    while True:
-        await asyncio.sleep(WATCH_SECONDS)
-        if cluster.security.uses_tls or cluster.security.username:
-            fault = await why_unreachable(cluster)
-            if isinstance(fault, KafkaRefused):
-                raise fault
+async def refuse_bad_credentials(cluster: Cluster) -> None:
+    """Raise if they are no longer accepted: a running client would retry for ever instead."""
+    if cluster.security.uses_tls or cluster.security.username:
+        fault = await why_unreachable(cluster)
+        if isinstance(fault, KafkaRefused):
+            raise fault
 
 
 async def why_unreachable(cluster: Cluster) -> UserError | None:

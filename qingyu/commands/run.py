@@ -47,7 +47,7 @@ def run(
         show_readiness(health.registry, role.value, health.is_ready)
         async with health.serving(settings.host, PORTS[role] if port is None else port):
             redis = connect_redis(settings)
-            async with access_watched(cluster, redis):
+            async with access_watched(settings, redis):
                 await create_topics(cluster, settings.topics)
                 await ROLES[role](settings, cluster, redis, health)
 

@@ -10,7 +10,9 @@ from types import SimpleNamespace
 import pytest
 from confluent_kafka import admin as kafka_admin
 
+from qingyu import access
 from qingyu.checkup import findings
+from qingyu.connections import connect_redis
 from qingyu.local.kafka_server import LocalKafka, kafka_jars
 from qingyu.local.programs import free_port
 from qingyu.settings import Settings
@@ -239,17 +241,28 @@ async def test_right_to_create_by_prefix_is_enough(broker, prefix):
     assert len(await read(cluster)) == 1
 
 
-async def test_withdrawn_password_is_noticed_while_running(broker, prefix, monkeypatch):
-    monkeypatch.setattr(refusals, "WATCH_SECONDS", 0.05)
+async def test_withdrawn_password_is_noticed_while_running(
+    broker, redis_server, prefix, monkeypatch
+):
+    monkeypatch.setattr(access, "WATCH_SECONDS", 0.05)
     set_password(broker.admin, prefix, PASSWORD)
     cluster = way_in(broker, prefix, "SASL", user=prefix)
     while await refusals.why_unreachable(cluster):  # noqa: ASYNC110
         await asyncio.sleep(0.05)
-    watch = asyncio.create_task(refusals.watch_credentials(cluster))
+    settings = Settings(
+        kafka=cluster.servers, kafka_security=cluster.security, redis=redis_server.url
+    )
+
+    async def idle():
+        async with access.access_watched(settings, connect_redis(settings)):
+            await asyncio.Event().wait()
+
+    watch = asyncio.create_task(idle())
     assert not (await asyncio.wait([watch], timeout=0.3))[0]
     set_password(broker.admin, prefix, "another")
-    with pytest.raises(UserError, match="refuses the password"):
+    with pytest.raises(ExceptionGroup) as raised:
         await asyncio.wait_for(watch, 30)
+    assert raised.group_contains(UserError, match="refuses the password")
 
 
 def test_documented_acls_are_enough_for_every_role(broker, secured_stack, prefix, tmp_path):

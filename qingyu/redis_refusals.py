@@ -1,0 +1,88 @@
+"""Telling a Redis that will not have us from one that is away, which roles outlast."""
+
+import re
+import socket
+import ssl
+from contextlib import suppress
+
+from redis import Redis, RedisError
+from redis.sentinel import SentinelConnectionPool
+
+from qingyu.redis_security import RedisSecurity
+
+_PROBE_SECONDS = 1
+
+# Sentinel's client reports a refusal as text inside another error, so text is what is matched.
+_REMEDIES = {
+    "CERTIFICATE_VERIFY_FAILED": "It shows a certificate that we cannot trust: set "
+    "redis_security.ca_file to its authority, and use a host name that it lists.",
+    r"ALERT_\w*(CERTIFICATE|UNKNOWN_CA)": "It wants a client certificate that it knows: mend "
+    "redis_security.certificate_file and key_file.",
+    "AuthenticationError|without any password configured": "The password is wrong or missing: "
+    "mend redis_security.username and password, or sentinel_password for a sentinel.",
+    "NoPermissionError|NOPERM|executing the script": "A permission is missing: grant the ACL "
+    "that docs/security.md gives.",
+}
+
+
+def check_access(redis: Redis, prefix: str) -> None:
+    """Raise RedisError unless we may run each kind of command that we need. It changes nothing."""
+    key = f"{prefix}:access"
+    redis.get(key)
+    step = redis.pipeline(transaction=True)
+    for read in ("HGETALL", "SMEMBERS", "ZCARD", "EXISTS"):
+        step.execute_command(read, key)
+    for write in ("HDEL", "SREM", "ZREM", "EXPIRE"):
+        step.execute_command(write, key, 0)
+    step.ltrim(key, 0, 0)
+    step.set(key, 0, xx=True)
+    step.eval("return 0", 1, key)
+    step.execute()
+
+
+def remedy_for(error: Exception) -> str | None:
+    said = f"{type(error).__name__} {error}"
+    return next((remedy for sign, remedy in _REMEDIES.items() if re.search(sign, said)), None)
+
+
+def probe(redis: Redis, security: RedisSecurity) -> str | None:
+    """Return the remedy for a refusal that looks like an outage to the client, if there is one."""
+    pool = redis.connection_pool
+    servers = [redis]
+    if isinstance(pool, SentinelConnectionPool):
+        servers = pool.sentinel_manager.sentinels
+        for sentinel in servers:
+            with suppress(RedisError):
+                if pool.service_name in (names := sentinel.sentinel_masters()):  # type: ignore[no-untyped-call]
+                    return None
+                known = ", ".join(names) or "none"
+                return f"The host in QINGYU_REDIS must be a master's name; they know {known}."
+    for server in servers:
+        options = server.get_connection_kwargs()
+        if "host" in options:
+            address = options["host"], options.get("port", 6379)
+            if remedy := _probe_tls(address, security, bool(options.get("ssl_check_hostname"))):
+                return remedy
+    return None
+
+
+def _probe_tls(address: tuple[str, int], security: RedisSecurity, we_use_tls: bool) -> str | None:
+    lacking = "It wants TLS: start QINGYU_REDIS with rediss://."
+    with suppress(OSError), socket.create_connection(address, _PROBE_SECONDS) as plain:
+        plain.sendall(b"PING\r\n")
+        if plain.recv(1) in (b"+", b"-"):
+            return "It has no TLS: start QINGYU_REDIS with redis://." if we_use_tls else None
+    try:
+        with (
+            socket.create_connection(address, _PROBE_SECONDS) as plain,
+            security.ssl_context().wrap_socket(plain, server_hostname=address[0]) as secured,
+        ):
+            if not we_use_tls:
+                return lacking
+            secured.recv(1)  # The client writes first, and so meets a reset instead of the alert.
+    except ssl.SSLError as error:
+        remedy = remedy_for(error)
+        return remedy if we_use_tls else remedy and lacking
+    except OSError:
+        pass
+    return None
