@@ -6,7 +6,7 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 	$$p -c '$(SUPPORTED)' 2>/dev/null && echo $$p && break; done)
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo up test lint install dev
+.PHONY: demo up test lint bench install dev
 demo: install
 	@$(BIN)/qingyu demo $(if $(FILE),"$(FILE)")
 
@@ -21,6 +21,14 @@ lint: dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: dev .cache/rivals
+	$(BIN)/python -m benchmarks.speed "$(DATA)" --rivals .cache/rivals
+
+# Apart from our environment, as they ask for other versions of what it holds.
+.cache/rivals: benchmarks/speed/rivals.txt | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --upgrade --target $@ --requirement $<
+	@touch $@
 
 install: $(VENV)/.base
 dev: $(VENV)/.dev

@@ -18,6 +18,7 @@ from pydantic_settings import (
 from alerts.channels.settings import Notifying
 from alerts.detection.settings import Detection
 from model_store.settings import Models
+from qingyu.cores import usable_cores
 from qingyu.redis_security import RedisSecurity
 from sentiment.errors import UserError
 from sentiment.inference.settings import Inference
@@ -69,13 +70,21 @@ class Settings(BaseSettings):
     local: Local = Local()
     reading: Reading = Reading()
     inputs: tuple[Input, ...] = ()
-    inference: Inference = Inference()
+    inference: Inference = Field(Inference(), validate_default=True)
     models: Models = Models()
     batching: Batching = Batching()
     topics: Topics = Topics()
     detector: Detection = Detection()
     notify: Notifying = Notifying()
     training: Training = Training()
+
+    @field_validator("inference")
+    @classmethod
+    def _follows_the_cpu_limit(cls, inference: Inference) -> Inference:
+        if "cores" in inference.model_fields_set:
+            return inference
+        # Beyond four, the one thread that reads and writes the records cannot keep up.
+        return inference.model_copy(update={"cores": min(4, usable_cores())})
 
     @field_validator("redis")
     @classmethod

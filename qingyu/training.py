@@ -9,6 +9,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
+from qingyu.cores import usable_cores
 from qingyu.models import read_bundle_file
 from qingyu.output import say
 from qingyu.settings import Settings
@@ -43,8 +44,11 @@ def train_into(
     device = choose_device(settings.inference.device)
     say(f"Training on {len(parts.train):,} distinct posts, on the {device.upper()}.")
 
+    import torch
+
     from sentiment.training.trainer import train_bundle
 
+    torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
     name = name or re.sub(r"\s+", "-", out.stem)
     bundle = train_bundle(
         stressing(parts, stressed), settings.training, name, device, _progress, parent

@@ -22,9 +22,9 @@ def export(
 ) -> None:
     """Write the waiting posts to a sheet with an empty label column."""
     from model_store.review_queue import ReviewQueue
-    from qingyu.files.scored_table import _write_csv, _write_xlsx
+    from qingyu.files.sheets import write_csv, write_xlsx
 
-    write = {".csv": _write_csv, ".xlsx": _write_xlsx}.get(file.suffix.lower())
+    write = {".csv": write_csv, ".xlsx": write_xlsx}.get(file.suffix.lower())
     if write is None:
         raise UserError(f"{file} must end in .csv or .xlsx.")
     if file.exists():

@@ -43,7 +43,7 @@ def run_demo(script: Story | Iterable[Timed], rules: Iterable[Rule], prefix: str
             f"in-memory Kafka broker at {cluster.servers}, and fakeredis at {redis_url}."
         )
         if isinstance(script, Story):
-            say("Playing five hours of model-written sample posts about invented brands.")
+            say("Playing six hours of model-written sample posts about invented brands.")
         asyncio.run(_perform(script, cluster, crew))
 
 

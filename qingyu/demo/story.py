@@ -17,7 +17,7 @@ from sentiment.timestamps import iso
 Timed = tuple[float, bytes]
 
 _USUAL_A_MINUTE = 3.0
-_HISTORY_MINUTES = 300
+_HISTORY_MINUTES = 360
 _INCIDENT_STARTS = 200
 _INCIDENT_MINUTES = 25
 _INCIDENT_A_MINUTE = 6.0

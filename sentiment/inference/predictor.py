@@ -6,54 +6,63 @@ import numpy as np
 
 from sentiment.bundle import BadBundle, Bundle
 from sentiment.inference.devices import choose_device
-from sentiment.inference.engine import Engine, Scores, probabilities
+from sentiment.inference.encoding import Encoder
+from sentiment.inference.engine import Engine, Scores, probabilities, start_scoring
 from sentiment.inference.onnx_engine import OnnxEngine
 from sentiment.inference.prediction import Prediction
 from sentiment.inference.settings import Inference
 from sentiment.labels import LABELS
-from sentiment.text.readability import Readability
-from sentiment.text.tokenizer import Tokenizer
-from sentiment.text.vocabulary import Vocabulary
 
 PROBE_TOLERANCE = 0.05
+_CHUNK_POSTS = 128
 
 
 class Predictor:
-    def __init__(self, bundle: Bundle, engine: Engine, name: str) -> None:
-        rules = bundle.manifest.text
+    def __init__(self, bundle: Bundle, engine: Engine, name: str, tokenizers: int = 0) -> None:
         self.name = name
         self.engine = engine
         self.labels = bundle.manifest.labels
-        self._tokenizer = Tokenizer(rules)
-        self._vocabulary = Vocabulary(bundle.vocabulary, rules.max_tokens)
-        self._readability = Readability(rules, self._vocabulary)
+        self._columns = list(map(LABELS.index, self.labels))
+        self._encoder = Encoder(bundle.manifest.text, bundle.vocabulary, tokenizers)
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]:
         """Return one prediction a text, in order. A class that the model lacks scores 0."""
-        obstacles, readable = [], []
-        for text in texts:
-            words = self._tokenizer.words(text)
-            obstacles.append(obstacle := self._readability.obstacle(words))
-            if not obstacle:
-                readable.append(self._vocabulary.ids(words))
-        scores = np.zeros((len(readable), len(LABELS)))
-        if readable:
-            scores[:, list(map(LABELS.index, self.labels))] = probabilities(self.engine, readable)
-        scored = (
-            Prediction(LABELS[best], dict(zip(LABELS, row, strict=True)))
-            for best, row in zip(scores.argmax(1).tolist(), scores.round(4).tolist(), strict=True)
-        )
-        return [Prediction(None, None, why) if why else next(scored) for why in obstacles]
+        # The engine works on one chunk of like lengths while the next is being tokenized.
+        order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
+        chunks = [order[at : at + _CHUNK_POSTS] for at in range(0, len(order), _CHUNK_POSTS)]
+        encoded = self._encoder.encode_chunks([[texts[i] for i in chunk] for chunk in chunks])
+        obstacles: dict[int, str] = {}
+        started = []
+        for chunk, posts in zip(chunks, encoded, strict=True):
+            readable = {}
+            for index, post in zip(chunk, posts, strict=True):
+                if isinstance(post, str):
+                    obstacles[index] = post
+                else:
+                    readable[index] = post
+            if readable:
+                started.append((list(readable), start_scoring(self.engine, [*readable.values()])))
+
+        scores = np.zeros((len(texts), len(LABELS)))
+        for indices, pending in started:
+            scores[np.ix_(indices, self._columns)] = pending()
+        rows = zip(scores.argmax(1).tolist(), scores.round(4).tolist(), strict=True)
+        return [
+            Prediction(None, None, obstacles[index])
+            if index in obstacles
+            else Prediction(LABELS[best], dict(zip(LABELS, row, strict=True)))
+            for index, (best, row) in enumerate(rows)
+        ]
 
     def scores(self, texts: Sequence[str]) -> Scores:
         """Return the scores of `labels` for one or more texts, readable or not."""
-        posts = [self._vocabulary.ids(self._tokenizer.words(text)) for text in texts]
-        return probabilities(self.engine, posts)
+        words, ids = self._encoder.tokenizer.words, self._encoder.vocabulary.ids
+        return probabilities(self.engine, [ids(words(text)) for text in texts])
 
     def unknown_words(self, text: str) -> tuple[int, list[str]]:
         """Return how many words the text has, and those that the model has no vector for."""
-        words = self._tokenizer.words(text)
-        return len(words), [word for word in words if word not in self._vocabulary]
+        words = self._encoder.tokenizer.words(text)
+        return len(words), [word for word in words if word not in self._encoder.vocabulary]
 
 
 def load_predictor(bundle: Bundle, settings: Inference, name: str) -> Predictor:
@@ -61,7 +70,10 @@ def load_predictor(bundle: Bundle, settings: Inference, name: str) -> Predictor:
     device = choose_device(settings.device)
     probes = bundle.manifest.probes
     try:
-        predictor = Predictor(bundle, _engine(bundle, device, settings.threads), name)
+        if device == "cpu":
+            predictor = Predictor(bundle, OnnxEngine(bundle.graph, settings.cores), name)
+        else:
+            predictor = Predictor(bundle, _cuda_engine(bundle), name, settings.cores - 1)
         drift = np.abs(predictor.scores(list(probes)) - list(probes.values())).max()
     except Exception as error:  # The engines' errors share no other base.
         raise BadBundle(f"Model {name} does not run: {error}. Train it again.") from error
@@ -73,9 +85,9 @@ def load_predictor(bundle: Bundle, settings: Inference, name: str) -> Predictor:
     return predictor
 
 
-def _engine(bundle: Bundle, device: str, threads: int) -> Engine:
-    if device == "cpu":
-        return OnnxEngine(bundle.graph, threads)
-    from sentiment.inference.torch_engine import TorchEngine, load_network
+def _cuda_engine(bundle: Bundle) -> Engine:
+    from sentiment.inference.cuda_engine import CudaEngine
+    from sentiment.inference.torch_engine import load_network
 
-    return TorchEngine(load_network(bundle.weights, bundle.manifest.sizes), device, half=True)
+    network = load_network(bundle.weights, bundle.manifest.sizes)
+    return CudaEngine(network, bundle.manifest.text.max_tokens)

@@ -9,5 +9,6 @@ from sentiment.section import Section
 
 class Inference(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    threads: int = Field(1, ge=1)
-    """CPU threads for one model. More scorers use more cores better than more threads do."""
+    cores: int = Field(1, ge=1)
+    """For the engine's threads on the CPU, or the processes that tokenize for a GPU. Left unset
+    in the settings, it is what the container may use, up to four."""

@@ -1,13 +1,10 @@
-"""The CUDA engine, in half precision; on the CPU it is the fp32 reference.
-
-It imports only torch, numpy and safetensors, so that it can be checked on a bare GPU machine.
-"""
+"""The network in eager torch: in fp32, the reference that the tuned engines are held to."""
 
 import numpy as np
 import torch
 from safetensors.torch import load
 
-from sentiment.inference.engine import Ids, Scores
+from sentiment.inference.engine import Ids, Pending, Scores
 from sentiment.networks.dual import Dual
 from sentiment.networks.sizes import Sizes
 
@@ -21,17 +18,21 @@ def load_network(weights: bytes, sizes: Sizes) -> Dual:
 
 class TorchEngine:
     def __init__(self, network: Dual, device: str, *, half: bool) -> None:
-        self._device = torch.device(device)
-        self._network = network.to(self._device, torch.float16 if half else torch.float32).eval()
+        self.device = torch.device(device)
+        self.network = network.to(self.device, torch.float16 if half else torch.float32).eval()
         self.description = f"torch, {'fp16' if half else 'fp32'}, {device.upper()}"
-        self.group_tokens = 65_536 if self._device.type == "cuda" else 2048
+        self.group_tokens = 32_768 if self.device.type == "cuda" else 2048
+
+    def start(self, ids: Ids, lengths: Ids) -> Pending:
+        logits = self._logits(ids, lengths)
+        return lambda: logits
 
     @torch.inference_mode()
-    def logits(self, ids: Ids, lengths: Ids) -> Scores:
+    def _logits(self, ids: Ids, lengths: Ids) -> Scores:
         """Running out of GPU memory halves the batch."""
         try:
-            inputs = (torch.from_numpy(array).to(self._device) for array in (ids, lengths))
-            logits: Scores = self._network(*inputs).float().cpu().numpy()
+            inputs = (torch.from_numpy(array).to(self.device) for array in (ids, lengths))
+            logits: Scores = self.network(*inputs).float().cpu().numpy()
             return logits
         except torch.OutOfMemoryError:
             if len(ids) == 1:
@@ -39,4 +40,4 @@ class TorchEngine:
         # Out here, as the exception holds on to the failed attempt's tensors.
         self.group_tokens = min(self.group_tokens, ids.size // 2)
         halves = zip(np.array_split(ids, 2), np.array_split(lengths, 2), strict=True)
-        return np.concatenate([self.logits(*half) for half in halves])
+        return np.concatenate([self._logits(*half) for half in halves])

@@ -17,6 +17,7 @@ _LINK = r"(?:https?://|www\.|t\.cn/)[a-z0-9./?&=%#_~+:@-]*+|o?网页链接"
 _USER = r"@[\w-]{1,15}+(?=[\s:@/])|@[a-z0-9_.-]*+"
 _NUMBER = r"[0-9][0-9-]{4,}+"
 _EMOTICON = r"\[\w{1,8}\]"
+_ANY_LINK = re.compile(_LINK, re.IGNORECASE)
 _RUN = re.compile(r"(.)\1{3,}+")
 # Variation selectors, joiners and skin tones leave an emoji the same emoji.
 _INVISIBLE = re.compile("[\u200b-\u200f\ufe00-\ufe0f\ufeff\U0001f3fb-\U0001f3ff\ud800-\udfff]")
@@ -35,6 +36,8 @@ class Tokenizer:
 
     def words(self, text: str) -> list[str]:
         """Return the text's words. Only white space is dropped, so no negation ever is."""
+        if len(text) > 2 * self._end_length:
+            text = _ANY_LINK.sub(" www. ", text)  # Half a link would be read as words.
         if len(text) > 2 * self._end_length:
             text = f"{text[: self._end_length]} {text[-self._end_length :]}"
         text = _RUN.sub(r"\1\1\1", fold(_INVISIBLE.sub("", text)))

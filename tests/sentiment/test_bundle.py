@@ -1,5 +1,6 @@
 import io
 import json
+import multiprocessing
 import re
 import zipfile
 from dataclasses import replace
@@ -10,8 +11,10 @@ import pytest
 from sentiment.bundle import STARTER, BadBundle, pack_bundle, unpack_bundle
 from sentiment.errors import UserError
 from sentiment.inference import devices
+from sentiment.inference.onnx_engine import OnnxEngine
 from sentiment.inference.predictor import Predictor, load_predictor
 from sentiment.inference.settings import Inference
+from tests.waiting import wait_for
 
 CPU = Inference(device="cpu")
 
@@ -107,3 +110,15 @@ def test_asking_for_cuda_where_there_is_none_is_an_error(monkeypatch):
     assert choose("auto") == "cpu"
     with pytest.raises(UserError, match="torch is not installed"):
         choose("cuda")
+
+
+def test_threads_and_tokenizing_processes_change_no_answer_and_end_with_their_model(
+    starter, predictor, labelled_rows
+):
+    texts = [row["text"] for row in labelled_rows[::6]] + ["Not for this model at all"]
+    others = set(multiprocessing.active_children())
+    parallel = Predictor(starter, OnnxEngine(starter.graph, threads=2), "parallel", tokenizers=2)
+    assert parallel.predict(texts) == predictor.predict(texts)
+    assert set(multiprocessing.active_children()) - others
+    del parallel
+    wait_for(lambda: set(multiprocessing.active_children()) <= others, "the processes to end")

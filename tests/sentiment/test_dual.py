@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from sentiment.inference.engine import length_groups, padded, probabilities
+from sentiment.inference.fixed_shapes import shapes_for, start_on_shapes
 from sentiment.inference.onnx_engine import OnnxEngine
 from sentiment.networks.sizes import Sizes
 
@@ -40,8 +41,8 @@ def reference(network):
 
 def test_padding_and_neighbours_change_no_score(network, posts):
     engine = reference(network)
-    alone = np.concatenate([engine.logits(*padded([post])) for post in posts])
-    assert np.abs(engine.logits(*padded(posts, 160)) - alone).max() < 1e-5
+    alone = np.concatenate([engine.start(*padded([post]))() for post in posts])
+    assert np.abs(engine.start(*padded(posts, 160))() - alone).max() < 1e-5
     assert alone.std(axis=0).min() > 0.01
 
 
@@ -71,11 +72,11 @@ def test_int8_graph_gives_the_networks_scores(network, sizes, posts):
     from sentiment.networks.dual_graph import dual_graph
 
     weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
-    tuned = OnnxEngine(dual_graph(weights, sizes), threads=1)
+    tuned = OnnxEngine(dual_graph(weights, sizes), threads=2)
     exact = probabilities(reference(network), posts)
     assert np.abs(probabilities(tuned, posts) - exact).max() < 0.02
-    alone = np.concatenate([tuned.logits(*padded([post])) for post in posts])
-    assert np.abs(tuned.logits(*padded(posts, 160)) - alone).max() < 0.02
+    alone = np.concatenate([tuned.start(*padded([post]))() for post in posts])
+    assert np.abs(tuned.start(*padded(posts, 160))() - alone).max() < 0.02
 
 
 def test_length_groups_hold_every_post_once_and_little_padding():
@@ -89,14 +90,14 @@ def test_length_groups_hold_every_post_once_and_little_padding():
 
 def test_running_out_of_memory_halves_the_batch(torch, network, posts):
     engine = reference(network)
-    expected = engine.logits(*padded(posts))
+    expected = engine.start(*padded(posts))()
 
     def small_card(_, inputs):
         if len(inputs[0]) > 2:
             raise torch.OutOfMemoryError
 
     network.register_forward_pre_hook(small_card)
-    assert np.allclose(engine.logits(*padded(posts)), expected, atol=1e-5)
+    assert np.allclose(engine.start(*padded(posts))(), expected, atol=1e-5)
     assert engine.group_tokens <= 2 * 128
 
 
@@ -104,8 +105,23 @@ def test_cuda_engine_imports_only_torch_numpy_and_safetensors(torch):
     program = """if True:
         import sys, numpy, torch, safetensors.torch
         before = set(sys.modules)
-        import sentiment.inference.torch_engine
+        import sentiment.inference.cuda_engine
         added = {name.split(".")[0] for name in set(sys.modules) - before}
         print(sorted(added - set(sys.stdlib_module_names) - {"numpy", "torch"}))
     """
     assert subprocess.check_output([sys.executable, "-c", program]) == b"['sentiment']\n"
+
+
+def test_fixed_shapes_give_the_same_logits_as_a_groups_own(network, posts):
+    engine, seen = reference(network), set()
+
+    def start(ids, lengths):
+        seen.add(ids.shape[::-1])
+        return engine.start(ids, lengths)
+
+    shapes = shapes_for(max_tokens=130, group_tokens=512)
+    for group in (posts, posts[:1], posts[:4] * 9):
+        pending = start_on_shapes(dict.fromkeys(shapes, start), *padded(group))
+        assert np.allclose(pending(), engine.start(*padded(group))(), atol=1e-5)
+    assert seen == {(128, 4), (16, 1), (16, 32), (16, 8)}
+    assert max(shape.width for shape in shapes) == 130

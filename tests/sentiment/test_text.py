@@ -21,6 +21,7 @@ words = Tokenizer(RULES).words
         ("青嵐耳機絕絕子", ["青岚耳机", "绝绝子"]),
         ("qinglan和qinglanx", ["qinglan", "和", "qinglanx"]),
         ("看http://t.cn/A6xyz不错", ["看", "<link>", "不错"]),
+        pytest.param(f"差 http://t.cn/{'A1/' * 2000}", ["差", "<link>"], id="long link"),
         ("@某某的小号 你好", ["<user>", "你好"]),
         ("回复@某某:好", ["回复", "<user>", ":", "好"]),
         ("电话13800000000", ["电话", "<number>"]),

@@ -88,7 +88,22 @@ def test_same_seed_gives_the_same_bundle(train):
 
 def test_fine_tuning_learns_a_new_word_and_keeps_the_rest(train, tiny_bundles, labelled_rows):
     parent = unpack_bundle(tiny_bundles[0].read_bytes(), "parent")
-    things = "耳机 外卖 酒店 奶茶 手机 电池 快递 客服 屏幕 房间 电影 衣服 鞋子 面包".split()
+    things = [
+        "耳机",
+        "外卖",
+        "酒店",
+        "奶茶",
+        "手机",
+        "电池",
+        "快递",
+        "客服",
+        "屏幕",
+        "房间",
+        "电影",
+        "衣服",
+        "鞋子",
+        "面包",
+    ]
     examples = [
         Example(f"{lead}{thing}{word}", label)
         for word, label in (("鼹鼠", "negative"), ("麒麟", "positive"))

@@ -1,0 +1,109 @@
+"""Check the CUDA engine against fp32 and time it. It needs torch, numpy and safetensors only.
+
+python -m benchmarks.gpu                      posts of made-up ids, as long as real ones
+python -m benchmarks.gpu --make-ids DATA F    on a full install: real posts' ids into F
+python -m benchmarks.gpu --ids F              those posts
+"""
+
+import argparse
+import gc
+import json
+import sys
+import time
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from sentiment.inference.cuda_engine import CudaEngine
+from sentiment.inference.engine import padded, probabilities
+from sentiment.inference.torch_engine import TorchEngine, load_network
+from sentiment.networks.sizes import Sizes
+
+STARTER = Path(__file__).parents[1] / "sentiment" / "starter.qingyu"
+
+
+def real_ids(data: Path) -> list[list[int]]:
+    from benchmarks.speed.contenders import read_texts, starter
+    from sentiment.inference.encoding import Encoder
+
+    bundle = starter()
+    encoded = Encoder(bundle.manifest.text, bundle.vocabulary).encode(read_texts(data))
+    return [post for post in encoded if not isinstance(post, str)]
+
+
+def made_up_ids(words: int) -> list[list[int]]:
+    rng, odds = np.random.default_rng(1), 1 / np.arange(12, words + 10)
+    lengths = rng.geometric(1 / 32, 6144).clip(1, 128)
+    ids = 2 + rng.choice(len(odds), lengths.sum(), p=odds / odds.sum())
+    return [post.tolist() for post in np.split(ids, lengths.cumsum()[:-1])]
+
+
+def seconds(work: Callable[[], object]) -> float:
+    """The best of five, after a first run that warms up. `work` waits for its own results."""
+    times = []
+    for _ in range(6):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times[1:])
+
+
+def measure(weights: bytes, sizes: Sizes, posts: list[list[int]]) -> dict[str, object]:
+    exact = probabilities(TorchEngine(load_network(weights, sizes), "cpu", half=False), posts)
+    eager = TorchEngine(load_network(weights, sizes), "cuda", half=False)
+    tuned = CudaEngine(load_network(weights, sizes), max_tokens=128)
+    together = probabilities(tuned, posts)
+    alone = np.concatenate([probabilities(tuned, [post]) for post in posts[:500]])
+    slow = seconds(
+        lambda: [eager.start(*padded(posts[i : i + 64], 128))() for i in range(0, len(posts), 64)]
+    )
+    fast = seconds(
+        lambda: [probabilities(tuned, posts[i : i + 2048]) for i in range(0, len(posts), 2048)]
+    )
+
+    def held_after_swaps(count: int) -> int:
+        for _ in range(count):
+            probabilities(CudaEngine(load_network(weights, sizes), max_tokens=128), posts[:64])
+            gc.collect()
+        return torch.cuda.memory_reserved()
+
+    held = held_after_swaps(1)
+    return {
+        "card": torch.cuda.get_device_name(),
+        "engine": tuned.description,
+        "labels_kept": float((together.argmax(1) == exact.argmax(1)).mean()),
+        "move_with_neighbours": float(np.abs(together[:500] - alone).max()),
+        "microseconds_a_post": round(fast / len(posts) * 1e6, 2),
+        "times_faster_than_eager": round(slow / fast, 1),
+        "megabytes_gained_over_five_swaps": round((held_after_swaps(5) - held) / 1e6),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--make-ids", nargs=2, type=Path, metavar=("DATA", "FILE"))
+    parser.add_argument("--ids", type=Path)
+    options = parser.parse_args()
+    if options.make_ids:
+        options.make_ids[1].write_text(json.dumps(real_ids(options.make_ids[0])))
+        return
+    if not torch.cuda.is_available():
+        sys.exit("torch sees no GPU on this machine.")
+    with zipfile.ZipFile(STARTER) as bundle:
+        sizes = Sizes(**json.loads(bundle.read("manifest.json"))["sizes"])
+        weights = bundle.read("weights.safetensors")
+        words = len(json.loads(bundle.read("vocabulary.json")))
+    posts = json.loads(options.ids.read_text()) if options.ids else made_up_ids(words)
+    figures = measure(weights, sizes, posts)
+    print(json.dumps(figures, indent=1))
+    if figures["labels_kept"] < 0.995 or figures["move_with_neighbours"] > 0.02:
+        sys.exit("The CUDA engine does not match fp32.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""Measure speed, latency and memory side by side, on a machine that is doing nothing else."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.speed import contenders, throughput
+from benchmarks.speed.latency import latencies
+from benchmarks.speed.memory import memory
+from benchmarks.speed.rig import REPOSITORY, Rig
+from qingyu.local.kafka_server import LocalKafka, kafka_jars
+from qingyu.local.programs import free_port
+from qingyu.local.redis_server import LocalRedis
+from sentiment.bundle import unpack_bundle
+from sentiment.inference.onnx_engine import OnnxEngine
+from sentiment.inference.predictor import Predictor
+
+PARTS = ("agreement", "model", "stream", "rivals", "latency", "memory")
+RATIOS = (  # Slower, faster, and the least that their ratio should be.
+    ("textbook full size µs", "tuned full size µs", 8),
+    ("textbook starter µs", "tuned starter µs", 6),
+    ("textbook full size µs", "tuned starter µs", 12),
+    ("bert-base-chinese µs", "tuned starter µs", 100),
+    ("SnowNLP µs", "tuned starter µs", 25),
+    ("tuned starter µs", "scorer µs", 0.75),
+    ("plain Faust µs", "scorer µs", 10),
+    ("Quix Streams µs", "scorer µs", 1),
+    ("scorer µs", "detector µs", 1 / 0.15),
+)
+
+
+def agreement(bundle_path: Path, texts: list[str]) -> Iterator[tuple[str, float]]:
+    from sentiment.inference.torch_engine import TorchEngine, load_network
+
+    bundle = unpack_bundle(bundle_path.read_bytes(), bundle_path.name)
+    network = load_network(bundle.weights, bundle.manifest.sizes)
+    exact = Predictor(bundle, TorchEngine(network, "cpu", half=False), "fp32").scores(texts)
+    tuned = Predictor(bundle, OnnxEngine(bundle.graph, threads=1), "tuned")
+    together, alone = tuned.scores(texts), np.concatenate([tuned.scores([t]) for t in texts])
+    yield "% of fp32's labels kept", 100 * (together.argmax(1) == exact.argmax(1)).mean()
+    yield "largest move of a score with its neighbours", np.abs(together - alone).max()
+
+
+def text_to_label(data: Path, rivals: Path) -> Iterator[tuple[str, float]]:
+    for name in contenders.CONTENDERS:
+        paths = [REPOSITORY] if name.startswith(("tuned", "textbook")) else [REPOSITORY, rivals]
+        environment = os.environ | {"PYTHONPATH": ":".join(map(str, paths)), "OMP_NUM_THREADS": "1"}
+        command = [sys.executable, "-m", contenders.__name__, name, str(data)]
+        yield f"{name} µs", float(subprocess.check_output(command, env=environment))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder that holds social/test.jsonl.gz")
+    parser.add_argument("--rivals", type=Path, default=REPOSITORY / ".cache" / "rivals")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--bundle", type=Path, default=contenders.STARTER, help="for agreement")
+    options = parser.parse_args()
+    texts = contenders.read_texts(options.data)
+    figures: dict[str, float] = {}
+
+    with ExitStack() as running:
+        folder = Path(running.enter_context(tempfile.TemporaryDirectory()))
+        kafka = LocalKafka(folder / "kafka", free_port(), kafka_jars(REPOSITORY / ".cache"))
+        redis = LocalRedis(folder / "redis", free_port())
+        new_rig = partial(Rig, kafka.servers, redis.url, folder, texts)
+
+        def top_rate() -> float:
+            name = "one scorer posts/s"
+            return figures.get(name) or next(v for n, v in throughput.ours(new_rig) if n == name)
+
+        parts = {
+            "agreement": lambda: agreement(options.bundle, texts),
+            "model": lambda: text_to_label(options.data, options.rivals),
+            "stream": lambda: throughput.ours(new_rig),
+            "rivals": lambda: throughput.rivals(new_rig, options.rivals),
+            "latency": lambda: latencies(new_rig(), top_rate()),
+            "memory": lambda: memory(new_rig()),
+        }
+        for part in (part for part in PARTS if part in options.only):
+            if part not in ("agreement", "model") and not kafka.process:
+                for server in (kafka, redis):
+                    running.callback(server.stop)
+                    server.start()
+            for name, figure in parts[part]():
+                figures[name] = figure
+                print(f"{figure:12,.{3 if figure < 1 else 2}f}  {name}", flush=True)
+
+    for slower, faster, bar in RATIOS:
+        if slower in figures and faster in figures:
+            ratio = figures[slower] / figures[faster]
+            verdict = "holds" if ratio >= bar else "MISSED"
+            print(f"{ratio:12,.2f}  {slower} / {faster}; at least {bar:.3g} {verdict}")
+
+
+if __name__ == "__main__":
+    main()

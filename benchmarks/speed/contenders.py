@@ -1,0 +1,120 @@
+"""Ways from text to label, each on one core. Run as a program, it times one of them."""
+
+import gzip
+import json
+import logging
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from sentiment.bundle import STARTER, Bundle, unpack_bundle
+from sentiment.inference.engine import padded
+from sentiment.inference.onnx_engine import OnnxEngine
+from sentiment.inference.predictor import Predictor
+from sentiment.networks.sizes import Sizes
+from sentiment.text.vocabulary import Vocabulary
+
+Labeller = Callable[[Sequence[str]], object]
+
+
+def read_texts(folder: Path) -> list[str]:
+    """The distinct texts of social/test, shuffled so that any part of them is a fair sample."""
+    with gzip.open(folder / "social" / "test.jsonl.gz", "rt", encoding="utf-8") as file:
+        texts = sorted({json.loads(line)["text"] for line in file})
+    return [texts[index] for index in np.random.default_rng(1).permutation(len(texts))]
+
+
+def starter() -> Bundle:
+    return unpack_bundle(STARTER.read_bytes(), "starter")
+
+
+def full_size() -> Bundle:
+    """`dual` at its default sizes with the starter's words. Weights do not change its speed."""
+    from sentiment.networks.dual import Dual
+    from sentiment.training.trainer import bundle_of
+
+    small = starter()
+    manifest = small.manifest.model_copy(update={"sizes": Sizes()})
+    return bundle_of(Dual(Sizes(), len(small.vocabulary), 3), small.vocabulary, manifest)
+
+
+def tuned(bundle: Bundle) -> Labeller:
+    return Predictor(bundle, OnnxEngine(bundle.graph, threads=1), "tuned").predict
+
+
+def textbook(bundle: Bundle) -> Labeller:
+    """jieba, then eager fp32 torch on batches of 64 padded to 128."""
+    import jieba
+    import torch
+
+    from sentiment.inference.torch_engine import load_network
+
+    torch.set_num_threads(1)
+    jieba.setLogLevel(logging.ERROR)
+    network = load_network(bundle.weights, bundle.manifest.sizes)
+    vocabulary = Vocabulary(bundle.vocabulary, 128)
+
+    @torch.inference_mode()
+    def label(texts: Sequence[str]) -> list[int]:
+        labels = []
+        for start in range(0, len(texts), 64):
+            posts = [vocabulary.ids(jieba.lcut(text)) for text in texts[start : start + 64]]
+            labels += network(*map(torch.from_numpy, padded(posts, 128))).argmax(1).tolist()
+        return labels
+
+    return label
+
+
+def bert() -> Labeller:
+    """fp32 torch, with the posts grouped by length as ours are."""
+    import torch
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    torch.set_num_threads(1)
+    name = "google-bert/bert-base-chinese"
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    model = AutoModelForSequenceClassification.from_pretrained(name, num_labels=3).eval()
+
+    @torch.inference_mode()
+    def label(texts: Sequence[str]) -> list[int]:
+        labels, texts = [], sorted(texts, key=len)
+        for start in range(0, len(texts), 8):
+            options = {"padding": True, "truncation": True, "max_length": 128}
+            inputs = tokenizer(texts[start : start + 8], return_tensors="pt", **options)
+            labels += model(**inputs).logits.argmax(1).tolist()
+        return labels
+
+    return label
+
+
+def snownlp() -> Labeller:
+    from snownlp import SnowNLP
+
+    return lambda texts: [SnowNLP(text).sentiments for text in texts]
+
+
+CONTENDERS: dict[str, tuple[Callable[[], Labeller], int]] = {  # With how many posts each takes.
+    "tuned starter": (lambda: tuned(starter()), 6144),
+    "tuned full size": (lambda: tuned(full_size()), 6144),
+    "textbook starter": (lambda: textbook(starter()), 1024),
+    "textbook full size": (lambda: textbook(full_size()), 1024),
+    "bert-base-chinese": (bert, 128),
+    "SnowNLP": (snownlp, 512),
+}
+
+
+def microseconds_a_post(name: str, texts: Sequence[str]) -> float:
+    make, count = CONTENDERS[name]
+    label = make()
+    label(texts[-16:])
+    started = time.process_time()
+    for start in range(0, count, 512):
+        label(texts[start : min(count, start + 512)])
+    return (time.process_time() - started) / count * 1e6
+
+
+if __name__ == "__main__":
+    print(microseconds_a_post(sys.argv[1], read_texts(Path(sys.argv[2]))))

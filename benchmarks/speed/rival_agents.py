@@ -1,0 +1,73 @@
+"""Other ways from a posts topic to an events topic: `rival_agents NAME SERVERS PREFIX`."""
+
+import asyncio
+import sys
+import time
+
+import orjson
+
+from benchmarks.speed.contenders import full_size, starter, textbook, tuned
+from sentiment.events import sentiment_event
+from sentiment.posts.decoding import PostDecoder
+from sentiment.posts.reading import Origin, Reading
+
+
+async def plain_faust(servers: str, prefix: str) -> None:
+    """The agent of Faust's own guide, around the textbook's inference."""
+    import faust
+
+    label = textbook(full_size())
+    app = faust.App(
+        f"{prefix}.faust",
+        broker=f"kafka://{servers}",
+        loop=asyncio.get_running_loop(),
+        web_enabled=False,
+        topic_disable_leader=True,
+        topic_allow_declare=False,
+    )
+    events = app.topic(f"{prefix}.sentiments")
+
+    @app.agent(app.topic(f"{prefix}.posts"), name="score")
+    async def score(posts):
+        async for batch in posts.take(64, within=0.05):
+            for post, answer in zip(batch, label([post["text"] for post in batch]), strict=True):
+                await events.send(key=post["id"], value={**post, "label": answer})
+
+    await app.start()
+    await asyncio.Future()
+
+
+def quix(servers: str, prefix: str) -> None:
+    """Our decoder, engine and events in a batching sink. It sends no mentions, as we must."""
+    from confluent_kafka import Producer
+    from quixstreams import Application
+    from quixstreams.sinks import BatchingSink
+
+    predict, decode = tuned(starter()), PostDecoder(Reading(), Origin()).decode
+    producer = Producer({"bootstrap.servers": servers, "enable.idempotence": True})
+
+    class Score(BatchingSink):
+        def write(self, batch):
+            posts = [decode(item.value, str(item.offset))[0] for item in batch]
+            now = time.time()
+            for post, answer in zip(posts, predict([p.opinion for p in posts]), strict=True):
+                subjects = [*post.subjects, *post.hashtags]
+                event = sentiment_event(
+                    post, answer, model="quix", subjects=subjects, received_at=now, scored_at=now
+                )
+                producer.produce(f"{prefix}.sentiments", orjson.dumps(event), post.key)
+            producer.flush()
+
+    # Each checkpoint hands the sink a batch a partition: of 512 posts, as ours are under load.
+    app = Application(
+        servers, consumer_group=f"{prefix}.quix", auto_offset_reset="earliest", commit_every=512
+    )
+    app.dataframe(app.topic(f"{prefix}.posts", value_deserializer="bytes")).sink(Score())
+    app.run()
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "faust":
+        asyncio.run(plain_faust(*sys.argv[2:]))
+    else:
+        quix(*sys.argv[2:])

@@ -1,0 +1,64 @@
+"""Writing CSV and xlsx in which users' text stays text."""
+
+import csv
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from qingyu.output import say
+from sentiment.errors import UserError
+
+Cells = list[Any]
+
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARS = 1_048_576, 16_384, 32_767
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?|-")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def write_csv(path: Path, header: Cells, rows: Iterable[Cells]) -> None:
+    def as_text(value: Any) -> Any:
+        runs = type(value) is str and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
+        return f"'{value}" if runs else value
+
+    # Without the byte-order mark, Chinese Excel takes the file for GB18030.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(as_text, header))
+        writer.writerows(map(as_text, cells) for cells in rows)
+
+
+def write_xlsx(path: Path, header: Cells, rows: Iterable[Cells]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    if len(header) > _SHEET_COLUMNS:
+        raise UserError(f"A sheet cannot hold {len(header):,} columns. Write a .csv instead.")
+    book, shortened = Workbook(write_only=True), 0
+
+    def cell(sheet: Any, value: Any) -> Any:
+        nonlocal shortened
+        if type(value) is int and abs(value) >= 10**11:  # Excel would round an id.
+            value = str(value)
+        if type(value) is not str:
+            return value
+        shortened += len(value) > _CELL_CHARS
+        made = WriteOnlyCell(sheet, _NOT_XML.sub(lambda odd: f"_x{ord(odd[0]):04X}_", value))
+        made.data_type = "s"  # Never a formula.
+        return made
+
+    def new_sheet() -> Any:
+        sheet = book.create_sheet()
+        sheet.freeze_panes = "A2"
+        sheet.append([cell(sheet, name) for name in header])
+        return sheet
+
+    sheet = new_sheet()
+    for count, cells in enumerate(rows):
+        if count and count % (_SHEET_ROWS - 1) == 0:
+            sheet = new_sheet()
+        sheet.append([cell(sheet, value) for value in cells])
+    book.save(path)
+    if shortened:
+        say(f"{shortened:,} cells were cut to Excel's {_CELL_CHARS:,} characters. CSV keeps all.")

@@ -1,0 +1,98 @@
+"""The GPU engine: half precision, and a recorded CUDA graph for each of a few fixed shapes.
+
+It imports only torch, numpy and safetensors, so that it can be checked on a bare GPU machine.
+"""
+
+import threading
+import weakref
+
+import torch
+
+from sentiment.inference.engine import Ids, Pending, Scores
+from sentiment.inference.fixed_shapes import Shape, Start, shapes_for, start_on_shapes
+from sentiment.inference.torch_engine import TorchEngine
+from sentiment.networks.dual import Dual
+
+
+class CudaEngine:
+    def __init__(self, network: Dual, max_tokens: int) -> None:
+        self._eager = TorchEngine(network, "cuda", half=True)
+        self._lock = threading.Lock()  # A graph's input and output are single buffers.
+        self._starts: dict[Shape, Start] = {}
+        self.group_tokens = self._eager.group_tokens
+        self.description = "torch, fp16, CUDA graphs"
+        while not self._starts and self.group_tokens >= max_tokens:
+            try:
+                self._starts = _record(self._eager.network, max_tokens, self.group_tokens)
+            except torch.OutOfMemoryError:
+                self.group_tokens //= 2
+            except RuntimeError:  # Some builds of cuDNN cannot be recorded.
+                break
+        if not self._starts:
+            self.description = "torch, fp16, CUDA without graphs"
+        # Gives a swapped-out model's memory back to the card, and not only to torch's cache.
+        weakref.finalize(self, _release, self._starts, self._eager).atexit = False
+
+    def start(self, ids: Ids, lengths: Ids) -> Pending:
+        with self._lock:
+            if self._starts:
+                return start_on_shapes(self._starts, ids, lengths)
+            return self._eager.start(ids, lengths)
+
+
+class _Graph:
+    @torch.no_grad()
+    def __init__(
+        self, network: Dual, shape: Shape, compute: torch.cuda.Stream, copies: torch.cuda.Stream
+    ) -> None:
+        self._compute, self._copies = compute, copies
+        self._graph = torch.cuda.CUDAGraph()
+        with torch.cuda.stream(compute):
+            self._ids = torch.zeros(shape.rows, shape.width, dtype=torch.long, device="cuda")
+            self._lengths = torch.ones(shape.rows, dtype=torch.long, device="cuda")
+            for _ in range(
+                2
+            ):  # Libraries choose their kernels on first use, which is not recorded.
+                network(self._ids, self._lengths)
+        # Thread-local, as the old model goes on serving from another thread meanwhile.
+        with torch.cuda.graph(self._graph, stream=compute, capture_error_mode="thread_local"):
+            self._logits = network(self._ids, self._lengths).float()
+
+    @torch.no_grad()
+    def start(self, ids: Ids, lengths: Ids) -> Pending:
+        with torch.cuda.stream(self._copies):  # These overlap the previous group's compute.
+            arrived = [
+                torch.from_numpy(array).pin_memory().to("cuda", non_blocking=True)
+                for array in (ids, lengths)
+            ]
+        self._compute.wait_stream(self._copies)
+        result = torch.empty(self._logits.shape, dtype=torch.float32, pin_memory=True)
+        with torch.cuda.stream(self._compute):
+            for buffer, tensor in zip((self._ids, self._lengths), arrived, strict=True):
+                buffer.copy_(tensor)
+                tensor.record_stream(self._compute)
+            self._graph.replay()
+            result.copy_(self._logits, non_blocking=True)
+            done = self._compute.record_event()
+
+        def collect() -> Scores:
+            done.synchronize()
+            logits: Scores = result.numpy()
+            return logits
+
+        return collect
+
+
+def _record(network: Dual, max_tokens: int, group_tokens: int) -> dict[Shape, Start]:
+    compute, copies = torch.cuda.Stream(), torch.cuda.Stream()
+    compute.wait_stream(torch.cuda.current_stream())  # The weights were copied there.
+    return {
+        shape: _Graph(network, shape, compute, copies).start
+        for shape in shapes_for(max_tokens, group_tokens)
+    }
+
+
+def _release(starts: dict[Shape, Start], eager: TorchEngine) -> None:
+    starts.clear()
+    del eager.network
+    torch.cuda.empty_cache()

@@ -1,0 +1,63 @@
+"""From texts to ids for one bundle: here, or in several processes that feed one GPU."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing.connection import wait
+
+from sentiment.text.readability import Readability
+from sentiment.text.rules import TextRules
+from sentiment.text.tokenizer import Tokenizer
+from sentiment.text.vocabulary import Vocabulary
+
+Encoded = list[int] | str
+"""A post's ids, or why the model cannot read it."""
+
+
+class Encoder:
+    def __init__(self, rules: TextRules, words: Sequence[str], processes: int = 0) -> None:
+        self.tokenizer = Tokenizer(rules)
+        self.vocabulary = Vocabulary(words, rules.max_tokens)
+        self._readability = Readability(rules, self.vocabulary)
+        self._pool = None
+        if processes:  # They end when the pool is collected, along with its model.
+            spawn = multiprocessing.get_context("spawn")
+            self._pool = ProcessPoolExecutor(processes, spawn, _start_process, (rules, words))
+            list(self._pool.map(_encode_in_process, [["好"]] * processes))
+
+    def encode(self, texts: Sequence[str]) -> list[Encoded]:
+        return [
+            self._readability.obstacle(words) or self.vocabulary.ids(words)
+            for words in map(self.tokenizer.words, texts)
+        ]
+
+    def encode_chunks(self, chunks: Sequence[Sequence[str]]) -> Iterator[list[Encoded]]:
+        """Yield each chunk as soon as it is ready, so that the engine can start on it."""
+        if self._pool and len(chunks) > 1:
+            return self._pool.map(_encode_in_process, chunks)
+        return map(self.encode, chunks)
+
+
+_process_encoder: Encoder
+
+
+def _start_process(rules: TextRules, words: Sequence[str]) -> None:
+    global _process_encoder
+    _process_encoder = Encoder(rules, words)
+    for number in (signal.SIGINT, signal.SIGTERM):  # The scorer still has a batch to finish.
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    wait([parent.sentinel])
+    os._exit(0)
+
+
+def _encode_in_process(texts: Sequence[str]) -> list[Encoded]:
+    return _process_encoder.encode(texts)

@@ -1,0 +1,70 @@
+"""The whole service, from a file of posts to events and an alert, on real local servers."""
+
+import json
+import os
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+
+from qingyu.local.kafka_server import kafka_jars
+from qingyu.local.programs import free_port
+from tests.conftest import CACHE
+from tests.stack import QINGYU, TEXTS, qingyu
+from tests.waiting import wait_for
+
+
+@pytest.fixture
+def local(kafka, redis_server, tmp_path):
+    jars = kafka_jars(CACHE)
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home" / jars.name).symlink_to(jars)
+    ports = [f"{name}_port = {free_port()}" for name in ("kafka", "redis")]
+    Path("qingyu.toml").write_text("\n".join(["[local]", *ports]))
+
+
+@contextmanager
+def running_up():
+    log = Path("up.log")
+    with log.open("wb") as errors:
+        up = psutil.Popen([*QINGYU, "up"], stderr=errors)
+    try:
+        wait_for(lambda: log.read_text().count("partitions_assigned") >= 2, "the roles", 180)
+        yield up
+    finally:
+        children = up.children(recursive=True)
+        up.terminate()
+        status = up.wait(120)
+        print(log.read_text()[-5000:])
+    assert status == 0
+    assert not any(child.is_running() for child in children)
+
+
+def send_and_see(id):
+    qingyu("send", "-", input=json.dumps({"id": id, "text": f"青岚{TEXTS[3]}"}))
+
+    def events():
+        rows = qingyu("tail", "sentiments", "--no-follow").rows
+        return any(row["id"] == id for row in rows) and {row["id"]: row for row in rows}
+
+    return wait_for(events, "the event")
+
+
+def test_up_restarts_a_role_that_exits_and_keeps_its_data_across_restarts(local):
+    with running_up() as up:
+        qingyu("rules", "add", "青岚", "--any", "青岚")
+        assert send_and_see("first")["first"]["label"] == "negative"
+        next(child for child in up.children() if "scorer" in child.cmdline()).terminate()
+        send_and_see("second")
+        assert all(row["ok"] for row in qingyu("doctor").rows)
+    with running_up():
+        events = send_and_see("third")
+    assert events.keys() == {"first", "second", "third"}
+    assert events["third"]["subjects"] == ["青岚"]
+
+
+def test_missing_program_gets_one_line_on_how_to_install_it():
+    done = qingyu("up", environment={"PATH": os.devnull}, check=False)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "redis-server is not on the PATH. Install it with: " in done.stderr
