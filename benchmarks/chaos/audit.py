@@ -1,0 +1,88 @@
+"""What must be true once the storm has passed. Each function returns what is not."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from alerts.detection.alert import Alert
+from alerts.detection.detector import Detector
+from alerts.detection.settings import Detection
+from alerts.detection.state import unpack
+from alerts.store.checkpoints import Checkpoint
+from benchmarks.chaos.story import SUBJECTS, Post
+from workers.clock import Clock
+from workers.mentions import decode_report
+
+Records = Sequence[tuple[float, bytes]]
+
+
+def unanswered(
+    sent: Iterable[str], events: Iterable[str], garbage: set[tuple[int, int]], letters: Records
+) -> int:
+    """Count the posts without an event, and the garbage without a dead letter."""
+    decoded = (orjson.loads(value) for _, value in letters)
+    lettered = {(letter["partition"], letter["offset"]) for letter in decoded}
+    return len(set(sent) - set(events)) + len(garbage - lettered)
+
+
+def wrong_totals(
+    sent: Iterable[Post], checkpoint: Checkpoint, mentions: Records
+) -> dict[str, tuple[int, int]]:
+    """Carry the real detector's last checkpoint to the topic's end, and read its tallies."""
+    detector = Detector.load(Detection(), checkpoint.state)
+    _replay(detector, Clock(**orjson.loads(checkpoint.clock)), mentions[checkpoint.bookmark :])
+    detector.advance(time.time() + 120)  # The last posts wait for their minute to end.
+    subjects = unpack(detector.dump())[0].subjects.named
+    counted = {name: subject.tally.between(0, 2**40)[0] for name, subject in subjects.items()}
+    posted = Counter(post.subject for post in sent)
+    pairs = {name: (counted.get(name, 0), posted[name]) for name in SUBJECTS}
+    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def alerts_in(records: Records) -> list[Alert]:
+    alerts = []
+    for _, value in records:
+        with suppress(ValueError):  # The garbage.
+            alerts.append(Alert.model_validate_json(value))
+    return alerts
+
+
+def unlike_replay(published: Iterable[Alert], mentions: Records) -> list[str]:
+    """Name the snapshots that only the run, or only one undisturbed detector, came up with."""
+    run = {alert.model_dump_json(): alert for alert in published}
+    replayed = _replay(Detector(Detection()), Clock(), mentions)
+    replay = {alert.model_dump_json(): alert for alert in replayed}
+    return [
+        f"{side} only: {alert.subject} {alert.status} {alert.id} revision {alert.revision}"
+        for side, own, other in (("run", run, replay), ("replay", replay, run))
+        for text, alert in own.items()
+        if text not in other
+    ]
+
+
+def badly_notified(
+    incidents: Iterable[str], published: Iterable[Alert], notified: Sequence[Mapping[str, Any]]
+) -> list[str]:
+    faults = []
+    for subject in incidents:
+        if len(ids := {told["id"] for told in notified if told["subject"] == subject}) != 1:
+            faults.append(f"{subject}: {len(ids)} ids")
+    told = {(each["id"], each["status"]) for each in notified}
+    untold = {(alert.id, alert.status) for alert in published} - told
+    return faults + [f"{id}: never told as {status}" for id, status in sorted(untold)]
+
+
+def _replay(detector: Detector, clock: Clock, mentions: Records) -> list[Alert]:
+    alerts = []
+    for reported_at, value in mentions:
+        if report := decode_report(value):
+            for shift in report.shifts:
+                detector.note_shift(shift)
+            detector.observe(report.mentions)
+            clock.note(reported_at, report.inputs, report.marks)
+            alerts += detector.advance(clock.now) if clock.now else []
+    return alerts

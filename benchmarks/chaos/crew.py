@@ -1,0 +1,109 @@
+"""The roles' processes, supervised as Kubernetes would, and the webhook that they notify."""
+
+import json
+import os
+import signal
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from typing import Any
+
+from qingyu.local.supervisor import Process, start_role
+
+STORM_SESSION_SECONDS = 4
+
+
+@dataclass(slots=True, eq=False)
+class Worker:
+    role: str
+    process: Process
+    log: Path
+    is_paused: bool = False
+    is_dismissed: bool = False
+
+    def logged(self, event: str) -> list[dict[str, Any]]:
+        lines = self.log.read_bytes().splitlines(keepends=True)
+        wanted = f'"event": "{event}"'.encode()
+        return [json.loads(line) for line in lines if wanted in line and line.endswith(b"\n")]
+
+    @property
+    def has_partitions(self) -> bool:
+        assignments = self.logged("partitions_assigned")
+        return bool(assignments and assignments[-1]["partitions"])
+
+    def dismiss(self, how: signal.Signals) -> None:
+        self.is_dismissed = True
+        self.process.send_signal(how)
+        self.resume()
+
+    def pause(self) -> None:
+        self.is_paused = True
+        self.process.send_signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self.is_paused = False
+        self.process.send_signal(signal.SIGCONT)
+
+
+class Crew:
+    def __init__(self, environment: Mapping[str, str], folder: Path) -> None:
+        self.everyone: list[Worker] = []
+        self.on_defaults = False
+        """Whether new workers keep the default session timeout."""
+        self.exits: list[str] = []
+        """Why each worker ended that was not told to."""
+        self._receiver = HTTPServer(("127.0.0.1", 0), _Webhook)
+        self.notified: list[dict[str, Any]] = []
+        vars(self._receiver)["notified"] = self.notified
+        threading.Thread(target=self._receiver.serve_forever, daemon=True).start()
+        hook = {"kind": "webhook", "url": f"http://127.0.0.1:{self._receiver.server_port}/"}
+        self._folder = folder
+        self._environment = {
+            **{name: value for name, value in os.environ.items() if not name.startswith("QINGYU_")},
+            **environment,
+            "QINGYU_CONFIG": os.devnull,
+            "QINGYU_HOME": str(folder / "home"),
+            "QINGYU_NOTIFY__CHANNELS": json.dumps({"hook": hook}),
+        }
+
+    def start(self, role: str) -> Worker:
+        hasty = {"QINGYU_BATCHING__SESSION_TIMEOUT_SECONDS": str(STORM_SESSION_SECONDS)}
+        environment = self._environment | ({} if self.on_defaults else hasty)
+        log = self._folder / f"{len(self.everyone):02}-{role}.log"
+        with log.open("wb") as errors:
+            process = start_role(role, "--port", "0", environment=environment, errors=errors)
+        self.everyone.append(Worker(role, process, log))
+        return self.everyone[-1]
+
+    def on_duty(self, role: str) -> list[Worker]:
+        return [each for each in self.everyone if each.role == role and not each.is_dismissed]
+
+    def tend(self) -> None:
+        for worker in list(self.everyone):
+            if not worker.is_dismissed and worker.process.poll() is not None:
+                worker.is_dismissed = True
+                failures = worker.logged("role_failed")
+                self.exits.append(failures[0]["cause"] if failures else f"See {worker.log.name}")
+                self.start(worker.role)
+
+    def close(self) -> None:
+        for worker in self.everyone:
+            worker.process.kill()
+            worker.process.communicate()
+        self._receiver.shutdown()
+        self._receiver.server_close()
+
+
+class _Webhook(BaseHTTPRequestHandler):
+    timeout = 5
+
+    def do_POST(self) -> None:
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        vars(self.server)["notified"].append(json.loads(body))
+        self.send_response(204)
+        self.end_headers()
+
+    def log_message(self, format: str, *args: object) -> None:
+        """Requests are not worth a line each."""

@@ -1,0 +1,84 @@
+"""The harness's one loop: post, read, restart what has exited, and notice a stall."""
+
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from confluent_kafka import KafkaException
+
+from benchmarks.chaos.crew import Crew
+from benchmarks.chaos.story import Story
+from benchmarks.chaos.wire import Wire
+
+STALL_SECONDS = 60
+_TICK_SECONDS = 0.04
+_HOLD_SECONDS = 0.3
+_ASK_SECONDS = 0.25
+
+
+class Stalled(Exception):
+    pass
+
+
+class Traffic:
+    def __init__(self, wire: Wire, crew: Crew, story: Story) -> None:
+        self._wire, self._crew, self._story = wire, crew, story
+        self._is_ahead: Callable[[], bool] = lambda: False
+        self.flow(0)
+
+    def flow(self, posts_a_second: float, limit: float = float("inf")) -> None:
+        """Send fresh posts at this rate from now on."""
+        began, before = time.monotonic(), len(self._wire.sent)
+        self._due: Callable[[], float] = lambda: (
+            before + min(limit, posts_a_second * (time.monotonic() - began))
+        )
+
+    def spread(self, backlog: int, seconds: float) -> None:
+        """Make the backlog last that long, by holding the scorers back as a CPU limit would.
+
+        Left alone they are through it in seconds, and no fault would meet an open incident.
+        """
+        began = time.monotonic()
+
+        def is_ahead() -> bool:
+            part = (time.monotonic() - began) / seconds
+            return part < 1 and len(self._wire.events) > backlog * part
+
+        self._is_ahead = is_ahead
+
+    def wait_until(self, moment: float) -> None:
+        self._tick()
+        while time.monotonic() < moment:
+            self._tick()
+        self._post()
+
+    def wait(self, condition: Callable[[], object], what: str) -> None:
+        deadline = time.monotonic() + STALL_SECONDS
+        while True:
+            with suppress(KafkaException):  # A broker is away.
+                if condition():
+                    return
+            if time.monotonic() > deadline:
+                raise Stalled(f"Waited {STALL_SECONDS} s for {what}.")
+            self.wait_until(time.monotonic() + _ASK_SECONDS)
+
+    def _post(self) -> None:
+        for _ in range(int(self._due()) - len(self._wire.sent)):
+            self._wire.send(self._story.usual(time.time()))
+
+    def _tick(self) -> None:
+        self._post()
+        self._wire.pump()
+        self._crew.tend()
+        if self._is_ahead():
+            scorers = self._crew.on_duty("scorer")
+            held = [each for each in scorers if not each.is_paused and each.has_partitions]
+            try:
+                for scorer in held:
+                    scorer.process.send_signal(signal.SIGSTOP)
+                time.sleep(_HOLD_SECONDS)
+            finally:
+                for scorer in held:
+                    scorer.process.send_signal(signal.SIGCONT)
+        time.sleep(_TICK_SECONDS)

@@ -1,0 +1,103 @@
+"""What goes into Kafka and what comes out, through librdkafka, which the roles do not use."""
+
+import asyncio
+import time
+from collections import Counter
+from typing import Any
+
+import orjson
+from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient
+from confluent_kafka.cimpl import NewPartitions, NewTopic
+
+from benchmarks.chaos.story import Post
+from stream.cluster import Cluster, Topics
+from stream.topics import NAMES, create_topics
+
+PARTITIONS = 4
+
+
+class Wire:
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.sent: dict[str, Post] = {}
+        self.garbage: set[tuple[int, int]] = set()
+        """The partition and offset of each record that is no post."""
+        self.events: Counter[str] = Counter()
+        self.event_count = 0
+        self.first_seen: dict[str, float] = {}
+        self.models: set[str] = set()
+        self.records: dict[str, list[tuple[float, bytes]]] = {name: [] for name in NAMES[2:]}
+        self._refused: list[str] = []
+
+        client: dict[str, Any] = {"bootstrap.servers": cluster.servers, "log_level": 0}
+        client |= {"reconnect.backoff.max.ms": 500, "topic.metadata.refresh.interval.ms": 2000}
+        self._admin = AdminClient(client)
+        # Our own topic would stamp every post with the broker's time, and hours must pass.
+        stamped = {"message.timestamp.type": "CreateTime"}
+        posts = NewTopic(cluster.topic("posts"), PARTITIONS, 3, config=stamped)
+        self._admin.create_topics([posts])[posts.topic].result()
+        asyncio.run(create_topics(cluster, Topics(partitions=1)))
+        self._producer = Producer(client | {"enable.idempotence": True, "linger.ms": 50})
+        self._consumer = Consumer(client | {"group.id": "audit", "enable.auto.commit": False})
+        self._consumer.assign([TopicPartition(cluster.topic(name), 0, 0) for name in NAMES[1:]])
+
+    def send(self, post: Post) -> None:
+        self.sent[post.id] = post
+        value = orjson.dumps({"id": post.id, "text": post.text, "subjects": [post.subject]})
+        stamp, topic = int(post.time * 1000), self.cluster.topic("posts")
+        self._producer.produce(topic, value, post.id, timestamp=stamp, on_delivery=self._delivered)
+
+    def send_garbage(self, name: str, value: bytes) -> None:
+        self._producer.produce(self.cluster.topic(name), value, on_delivery=self._delivered)
+
+    def add_partitions(self) -> None:
+        more = NewPartitions(self.cluster.topic("posts"), PARTITIONS + 2)
+        try:
+            self._admin.create_partitions([more])[more.topic].result()
+        except Exception as error:
+            if "already has" not in str(error):  # An attempt that seemed to fail did not.
+                raise
+
+    def members(self, group: str) -> int:
+        name = self.cluster.group(group)
+        return len(self._admin.describe_consumer_groups([name])[name].result().members)
+
+    def is_flushed(self) -> bool:
+        return not self._producer.flush(0)
+
+    def is_read(self) -> bool:
+        """Whether everything on the output topics has come."""
+        return all(
+            max(at.offset, 0) >= self._consumer.get_watermark_offsets(at, timeout=30)[1]
+            for at in self._consumer.position(self._consumer.assignment())
+        )
+
+    def pump(self) -> None:
+        self._producer.poll(0)
+        if self._refused:
+            raise RuntimeError(f"Kafka did not take the harness's own record: {self._refused[0]}")
+        for message in self._consumer.consume(20_000, timeout=0):
+            if message.error():
+                continue
+            name, value = str(message.topic()).rpartition(".")[2], message.value() or b""
+            if name == "sentiments":
+                event = orjson.loads(value)
+                self.events[event["id"]] += 1
+                self.event_count += 1
+                self.first_seen.setdefault(event["id"], time.monotonic())
+                self.models.add(event["model"])
+            else:
+                self.records[name].append((message.timestamp()[1] / 1000, value))
+
+    def close(self) -> None:
+        self._consumer.close()
+        self._producer.purge()
+        for deleted in self._admin.delete_topics(list(map(self.cluster.topic, NAMES))).values():
+            deleted.exception()
+
+    def _delivered(self, error: object, message: Any) -> None:
+        if error:
+            self._refused.append(str(error))
+        elif message.key() is None and message.topic() == self.cluster.topic("posts"):
+            self.garbage.add((message.partition(), message.offset()))

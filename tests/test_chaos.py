@@ -1,0 +1,118 @@
+"""A short run of benchmarks/chaos, and proof that its audit can fail."""
+
+import asyncio
+import time
+from random import Random
+
+import orjson
+import pytest
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
+
+from alerts.detection.detector import Detector
+from alerts.detection.mention import Mention
+from alerts.detection.settings import Detection
+from alerts.store.checkpoints import Checkpoint
+from benchmarks.chaos import audit
+from benchmarks.chaos.servers import kill, running_servers
+from benchmarks.chaos.story import Story
+from benchmarks.chaos.trial import Size, run_trial
+from qingyu import checkup
+from qingyu.local.kafka_server import kafka_jars
+from qingyu.local.programs import ServiceUnavailable, find_program
+from qingyu.settings import Settings
+from stream.cluster import Cluster, Topics
+from stream.layout import layout_of
+from stream.topics import create_topics
+from tests.conftest import CACHE
+from tests.waiting import wait_for
+from workers.clock import Clock
+from workers.mentions import Report, encode_report
+
+
+@pytest.fixture(scope="module")
+def servers(tmp_path_factory, unavailable):
+    try:
+        find_program("redis-server")
+        jars = kafka_jars(CACHE)
+    except ServiceUnavailable as error:
+        unavailable(str(error))
+    with running_servers(tmp_path_factory.mktemp("chaos"), jars) as servers:
+        yield servers
+
+
+def test_nothing_is_lost_and_nothing_stalls_in_a_storm(servers, tmp_path):
+    size = Size(posts=8_000, storm_seconds=10, times_a_kill=False)
+    result = run_trial(servers, 1, size, tmp_path)
+    assert result["failures"] == {}, result
+    assert result["posts"] >= size.posts
+    assert result["alerts"] >= 4
+
+
+def test_topics_get_three_copies_and_doctor_sees_a_lost_broker(servers, prefix):
+    cluster = Cluster(servers=servers.kafka, prefix=prefix)
+    admin = AdminClient({"bootstrap.servers": servers.kafka, "log_level": 0})
+    wait_for(lambda: len(admin.list_topics(timeout=30).brokers) == 3, "every broker")
+    lone = NewTopic(cluster.topic("sentiments"), 3, 1)
+    admin.create_topics([lone])[lone.topic].result()
+    asyncio.run(create_topics(cluster, Topics(partitions=1)))
+    posts = ConfigResource("topic", cluster.topic("posts"))
+    wait_for(lambda: not admin.describe_configs([posts])[posts].exception(), "the topic")
+    assert admin.describe_configs([posts])[posts].result()["min.insync.replicas"].value == "2"
+
+    kill(servers.brokers[0])  # It stays on the brokers' list for a while, and fails no question.
+    wait_for(lambda: asyncio.run(layout_of(cluster, [lone.topic])).leaderless, "Kafka to notice")
+    found = checkup.findings(Settings(kafka=servers.kafka, redis=servers.redis.url, prefix=prefix))
+    said = " ".join(finding.detail for finding in found if finding.check == "topics")
+    assert f"No broker serves some partitions of {lone.topic}." in said
+    assert f"only copy of {lone.topic}." in said
+    assert f"Replicas are behind in {cluster.topic('alerts')}" in said
+
+
+@pytest.fixture(scope="module")
+def calm_run():
+    """A story, and the mentions and alerts that flawless roles would make of it."""
+    story, detector = Story(Random(1)), Detector(Detection())
+    posts, records, alerts = story.history(4_000, time.time()), [], []
+    for start in range(0, len(posts), 100):
+        mentions = [
+            Mention(
+                *(at, int(id), int(at // 60), "差" in text or "气" in text, "m", [subject]),
+                *([], [], 0, "", id, None, text),
+            )
+            for at, id, subject, text in posts[start : start + 100]
+        ]
+        mark = mentions[-1].received_at
+        records += [(0, v) for v in encode_report(Report(mentions, [], {"p": mark}, ["p"]))]
+        detector.observe(mentions)
+        alerts += detector.advance(mark)
+    return story, posts, records, alerts
+
+
+def test_audit_misses_no_lost_post_or_dead_letter():
+    letters = [(0, b'{"partition": 0, "offset": 5}')]
+    assert audit.unanswered(["1", "2"], ["1", "2", "2"], {(0, 5)}, letters) == 0
+    assert audit.unanswered(["1", "2"], ["2", "2"], {(0, 5), (1, 5)}, letters) == 2
+
+
+def test_audit_sees_mentions_that_the_detector_skipped(calm_run):
+    _, posts, records, _ = calm_run
+    blank = Checkpoint(0, orjson.dumps(Clock()), Detector(Detection()).dump())
+    assert audit.wrong_totals(posts, blank, records) == {}
+    wrong = audit.wrong_totals(posts, blank._replace(bookmark=1), records)
+    assert sum(posted - counted for counted, posted in wrong.values()) == 100
+
+
+def test_audit_sees_an_alert_that_is_missing_altered_or_told_under_two_ids(calm_run):
+    story, _, records, alerts = calm_run
+    assert audit.unlike_replay([*alerts, alerts[0]], records) == []
+    assert len(audit.unlike_replay(alerts[1:], records)) == 1
+    altered = alerts[0].model_copy(update={"posts": 0})
+    assert len(audit.unlike_replay([altered, *alerts[1:]], records)) == 2
+
+    told = [alert.model_dump() for alert in alerts]
+    assert audit.badly_notified(story.incidents, alerts, told) == []
+    assert audit.badly_notified(
+        story.incidents, alerts, [t for t in told if t["id"] != alerts[0].id]
+    )
+    twin = told[0] | {"id": "another", "subject": story.incidents[0]}
+    assert len(audit.badly_notified(story.incidents, alerts, [*told, twin])) == 1
