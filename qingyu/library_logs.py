@@ -39,8 +39,8 @@ def _safe_text(record: logging.LogRecord) -> str:
     library = record.name.partition(".")[0]
     if library == "aiokafka":  # Its warnings name brokers, groups and partitions, never records.
         return record.getMessage()
-    if library in ("faust", "mode"):  # Their arguments are whole events.
-        return str(record.msg)
+    if library in ("faust", "mode", "stream"):  # The last are Faust's lines from our subclasses.
+        return str(record.msg)  # Their arguments are whole events.
     if library == "asyncio":
         return _ARGUMENTS_FOLLOW.split(str(record.msg))[0]
     # HTTP clients write addresses into their lines, and a robot's address is its key.

@@ -53,7 +53,7 @@ def probe(redis: Redis, security: RedisSecurity) -> str | None:
         servers = pool.sentinel_manager.sentinels
         for sentinel in servers:
             with suppress(RedisError):
-                if pool.service_name in (names := sentinel.sentinel_masters()):  # type: ignore[no-untyped-call]
+                if pool.service_name in (names := sentinel.sentinel_masters()):
                     return None
                 known = ", ".join(names) or "none"
                 return f"The host in QINGYU_REDIS must be a master's name; they know {known}."

@@ -10,7 +10,7 @@ from stream.cluster import Cluster
 from stream.faust_internals import SliceApp
 from stream.flow import GroupFlow
 from stream.pipeline import Pipeline
-from stream.refusals import explained
+from stream.refusals import KafkaUnavailable, explained
 from stream.role import Role
 from stream.sender import Sender
 
@@ -33,8 +33,8 @@ async def run_agent(cluster: Cluster, role: Role, settings: Batching) -> None:
         @app.agent(app.topic(*role.topics, value_serializer="raw"), name=role.name)
         async def batch_slices(stream: faust.StreamT[Any]) -> None:
             try:
-                async for event in stream.noack().events():
-                    await pipeline.put(*event.message.value)  # type: ignore[misc]
+                async for event in stream.noack().events():  # type: ignore[attr-defined]
+                    await pipeline.put(*event.message.value)
             except Exception as error:
                 failure.set_exception(error)
 
@@ -50,10 +50,16 @@ async def run_agent(cluster: Cluster, role: Role, settings: Batching) -> None:
         try:
             await asyncio.shield(working)
         except asyncio.CancelledError:
-            async with asyncio.timeout(_LEAVE_SECONDS):
-                await flow.leave()
-                working.cancel()
-                await app.stop()
+            try:
+                async with asyncio.timeout(_LEAVE_SECONDS):
+                    await flow.leave()
+                    working.cancel()
+                    await app.stop()
+            except TimeoutError:
+                raise KafkaUnavailable(
+                    f"Kafka did not let us finish and leave the group in {_LEAVE_SECONDS} s. "
+                    "Nothing is lost: the next worker repeats what was not committed."
+                ) from None
             raise
 
 

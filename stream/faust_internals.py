@@ -29,7 +29,7 @@ class Flow(Protocol):
 class SliceApp(faust.App):
     flow: Flow
 
-    class BootStrategy(faust.App.BootStrategy):  # type: ignore[name-defined,misc]
+    class BootStrategy(faust.App.BootStrategy):  # type: ignore[valid-type,misc]
         enable_kafka_producer = False  # Its sends are not confirmed.
         enable_sensors = False
         enable_web = False

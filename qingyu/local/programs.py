@@ -1,5 +1,6 @@
 """Finding, starting and stopping the programs that the local stack needs."""
 
+import secrets
 import shutil
 import socket
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from sentiment.errors import UserError
@@ -16,6 +18,8 @@ _PACKAGES = {  # Program: its Debian package, its Homebrew formula.
     "mvn": ("maven", "maven"),
     "redis-server": ("redis-server", "redis"),
 }
+_PORTS = range(20_000, 32_768)
+_given_out: set[int] = set()
 
 
 class ServiceUnavailable(UserError):
@@ -31,8 +35,14 @@ def find_program(name: str) -> str:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    """Never the same twice, and never one that the system hands out by itself meanwhile."""
+    for _ in _PORTS:
+        port = secrets.choice(_PORTS)
+        if port not in _given_out:
+            with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+                _given_out.add(port)
+                return port
+    raise ServiceUnavailable(f"No port from {_PORTS[0]} to {_PORTS[-1]} is free on 127.0.0.1.")
 
 
 def is_listening(port: int) -> bool:

@@ -206,6 +206,14 @@ async def test_every_client_names_why_it_is_not_let_in(broker, prefix, listener,
         assert "wr0ng" not in str(failure)
 
 
+@pytest.mark.parametrize("keys", [{}, {"client": "theirs"}])
+async def test_refused_client_certificate_is_not_taken_for_an_outage(broker, prefix, keys):
+    cluster = way_in(broker, prefix, "MUTUAL", **keys)
+    for _ in range(5):  # The broker's alert races with its hanging up.
+        with pytest.raises(UserError, match="client certificate"):
+            await refusals.refuse_bad_credentials(cluster)
+
+
 async def test_certificate_for_another_host_is_not_trusted(broker, prefix):
     cluster = way_in(broker, prefix, "TLS")
     with pytest.raises(UserError, match=r"cannot trust \(Hostname mismatch"):

@@ -1,0 +1,91 @@
+"""Each private part of aiokafka that we lean on, used against a real broker."""
+
+import asyncio
+import time
+
+import pytest
+from aiokafka import AIOKafkaConsumer, OffsetAndMetadata, TopicPartition, errors
+from aiokafka.consumer.subscription_state import SubscriptionState
+
+from qingyu.local.programs import free_port
+from stream.aiokafka_internals import addresses, check_group, committed_with_note, greet, place
+from stream.batching import Batching
+from stream.cluster import Topics
+from stream.flow import GroupFlow
+from stream.records import Outgoing, Partition
+from stream.role import Role
+from stream.sender import Sender
+from stream.subscription import Subscription
+from stream.topics import create_topics
+from tests.waiting import until
+
+
+@pytest.fixture
+async def topic(cluster):
+    await create_topics(cluster, Topics(), ["alerts"])
+    async with Sender(cluster) as sender:
+        await sender.deliver([Outgoing(cluster.topic("alerts"), None, b"1", 0)] * 3)
+    return cluster.topic("alerts")
+
+
+async def test_place_and_note_are_read_from_a_member(cluster, topic):
+    options = {"group_id": topic, "enable_auto_commit": False, "auto_offset_reset": "earliest"}
+    began, partition = time.time(), TopicPartition(topic, 0)
+    async with AIOKafkaConsumer(topic, **cluster.client_options(), **options) as consumer:
+        assert await committed_with_note(consumer, partition) is None
+        await consumer.getone()
+        position, end, fetched_at = place(consumer, Partition(topic, 0))
+        assert (position, end) == (1, 3)
+        assert began - 1 < fetched_at <= time.time()
+        with pytest.raises(errors.IllegalStateError):
+            place(consumer, Partition(topic, 1))
+        await consumer.commit({partition: OffsetAndMetadata(1, "a note")})
+        assert await committed_with_note(consumer, partition) == (1, "a note")
+        check_group(consumer)
+
+
+async def test_fatal_group_error_is_raised(cluster, topic):
+    too_short = {"session_timeout_ms": 30, "heartbeat_interval_ms": 10}
+    async with AIOKafkaConsumer(**cluster.client_options(), group_id=topic, **too_short) as member:
+        member.subscribe([topic])
+        with pytest.raises(errors.InvalidSessionTimeoutError):
+            await until(lambda: check_group(member), "the broker to refuse us", 30)
+        member.unsubscribe()
+
+
+async def test_greeting_raises_what_a_client_would_only_log(cluster):
+    assert addresses("one:1,one:1") == [("one", 1)] * 2
+    await greet(*addresses(cluster.servers)[0], {})
+    with pytest.raises(ConnectionRefusedError):
+        await greet("127.0.0.1", free_port(), {})
+
+
+@pytest.fixture
+def idle_for_a_year(monkeypatch):
+    assert isinstance(SubscriptionState.fetcher_idle_time, property)
+    monkeypatch.setattr(SubscriptionState, "fetcher_idle_time", 365 * 86_400)
+
+
+async def test_worker_that_has_long_stood_by_takes_over(cluster, topic, idle_for_a_year):
+    role = Role(name="detector", topics={}, handle=None, on_progress=None, on_assigned=None)
+    members = [GroupFlow(cluster, role, Batching(), None).new_client() for _ in range(2)]
+    try:
+        for member in members:
+            member.subscribe([topic])
+            await member.start()
+        await until(lambda: sum(len(each.assignment()) for each in members) == 1, "a holder", 30)
+        holder, standby = sorted(members, key=lambda member: not member.assignment())
+        await holder.stop()
+        await until(standby.assignment, "the takeover", 30)
+    finally:
+        for member in members:
+            await member.stop()
+
+
+async def test_subscriber_that_has_long_stood_by_takes_over(cluster, topic, idle_for_a_year):
+    first, second = (Subscription(cluster, "alerts", "notifier.a") for _ in range(2))
+    async with asyncio.timeout(30), first, second:
+        await until(lambda: first.stands_by or second.stands_by, "one to stand by")
+        holder, standby = (second, first) if first.stands_by else (first, second)
+        await holder.__aexit__()
+        await until(lambda: not standby.stands_by, "the takeover")
