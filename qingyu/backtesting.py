@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from alerts.detection.alert import Alert
@@ -34,7 +34,7 @@ class Backtest:
         """The posts that were unreadable, or over a day old on arrival."""
 
     def alerts(self, entries: Iterable[Entry]) -> Iterator[Alert]:
-        rows = by_arrival(self._rows(with_arrivals(entries)), _size_of)
+        rows = by_arrival(chain.from_iterable(self._rows(with_arrivals(entries))), _size_of)
         arrival = None
         while batch := list(islice(rows, _BATCH)):
             arrival = batch[-1][0]
@@ -46,18 +46,21 @@ class Backtest:
         if arrival is not None:
             yield from self._detector.advance(closing_clock(arrival))
 
-    def _rows(self, timed: Iterator[tuple[float, Entry]]) -> Iterator[tuple[float, Row]]:
+    def _rows(self, timed: Iterator[tuple[float, Entry]]) -> Iterator[list[tuple[float, Row]]]:
         """Mentions are sorted as bare tuples, which go to disk and back several times faster."""
-        matching = self._rules.matching
+        matching = self._rules.matching if self._rules.rules else None
         while batch := list(islice(timed, _BATCH)):
             if unlabelled := [entry for _, entry in batch if entry.label is None]:
                 model = self._model()
                 predictions = model.predict([entry.post.opinion for entry in unlabelled])
                 for entry, prediction in zip(unlabelled, predictions, strict=True):
                     entry.label, entry.model = prediction.label, model.name
+            rows = []
             for arrival, entry in batch:
-                rules = matching(entry.post.full_text)
-                yield arrival, mention_of(entry.post, entry.label, entry.model, arrival, rules)[:]
+                rules = matching(entry.post.full_text) if matching else ()
+                mention = mention_of(entry.post, entry.label, entry.model, arrival, rules)
+                rows.append((arrival, mention[:]))
+            yield rows
 
 
 def _size_of(row: Row) -> int:

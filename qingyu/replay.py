@@ -59,8 +59,10 @@ def with_arrivals(
     if head:
         yield from ((arrival, entry) for _, entry in chain([head], leading))
     for entry in chain(first, rest):
-        if (own := _own_time(entry)) is not None:
-            arrival = own
+        if entry.received_at is not None:
+            arrival = entry.received_at
+        elif entry.post.created_at is not None:
+            arrival = entry.post.created_at
         yield arrival, entry
 
 

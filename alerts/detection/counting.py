@@ -23,7 +23,8 @@ def count(
     most_keys, any_mood = settings.remembered_posts, settings.volume_surge
     times.start_minute(seen, now)
     cells: dict[str, list[int]] = {}
-    place = None
+    last_minute = last_model = last_source = None
+    keep_negative = samples.negative.add
     for mention in mentions:
         _, key, minute, negative, model, watched, tuned, hashtags, author, source, _, _, text = (
             mention
@@ -34,8 +35,8 @@ def count(
         order.append(key)
         if len(order) > most_keys:
             times.make_room(seen, now)
-        if place != (minute, model, source):
-            place = (minute, model, source)
+        if minute != last_minute or model != last_model or source != last_source:
+            last_minute, last_model, last_source = minute, model, source
             cells = state.fresh.setdefault(model, {}).setdefault(source, {}).setdefault(minute, {})
         if tuned:
             for name, sensitivity in zip(watched, tuned, strict=False):
@@ -49,18 +50,18 @@ def count(
                 cell = cells[name] = [0, 0, 0]
                 state.fresh_cells += 1
             cell[0] += 1
-            if name in watched:
+            if not cell[2] and name in watched:
                 cell[2] = 1
             if negative:
                 cell[1] += 1
-                samples.negative.add(name, mention)
+                keep_negative(name, mention)
             if any_mood:
                 samples.latest.add(name, mention)
             if text:
                 samples.note_usual(name, mention)
         if state.fresh_cells >= _MAX_FRESH_CELLS:
             settle(state, now, settings)
-            place = None
+            last_minute = None
 
 
 def settle(state: State, now: int, settings: Detection) -> None:
@@ -98,6 +99,7 @@ def settle(state: State, now: int, settings: Detection) -> None:
         subjects.rescale(*line)
         for incident in state.incidents():
             incident.usual_share = plausible(line[0] + line[1] * incident.usual_share)
+    scales.track_blur(now)
     if subjects.hashtags > settings.max_hashtags:
         subjects.make_room(now, settings.max_hashtags, state.firing_subjects())
         state.touched = {name: gained for name, gained in touched.items() if name in subjects.named}

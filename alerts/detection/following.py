@@ -12,6 +12,7 @@ from alerts.detection.tally import HOUR
 CALM_MINUTES = 30
 _STILL_UNUSUAL = 2.0
 """The evidence that keeps an incident open: far less than opened it, so that it cannot flap."""
+_TELLING_POSTS = 25
 _UPDATE_MINUTES = 10
 _WORSE = 2.0
 
@@ -21,7 +22,9 @@ def follow(state: State, incident: Incident, now: int) -> Alert | None:
     name, alert = incident.name, incident.alert
     subject, started = state.subjects.named[name], minute_of(alert.started_at)
     end = subject.known_until(now)
-    if any(_goes_on(subject, incident, end - window, end) for window in (20, HOUR)):
+    sparse = subject.tally.between(end - 20, end)[0] < _TELLING_POSTS
+    windows = (20, HOUR) if sparse else (20,)
+    if any(_goes_on(subject, incident, end - window, end) for window in windows):
         incident.hot_until = max(incident.hot_until, end)
     if end - incident.hot_until >= CALM_MINUTES or now - started >= NEW_NORMAL_MINUTES:
         del state.open_incidents(alert.kind)[name]

@@ -1,5 +1,7 @@
 """The life of an incident: it fires once, is updated when markedly worse, and is resolved."""
 
+from dataclasses import replace
+
 from alerts.detection import spikes, surges
 from alerts.detection.alert import Alert, Kind
 from alerts.detection.baseline import Baseline
@@ -43,9 +45,14 @@ def _look_for(
     # A rule that was just added has no history, and its posts are not new for that.
     if usual is None or (surge and subject.watched and not usual.rates):
         return []
+    if state.scales.blur > 1.02:
+        noise = replace(usual.noise, clumping=usual.noise.clumping * state.scales.blur)
+        usual = replace(usual, noise=noise)
     earliest, latest = subject.settled.get(kind, 0), tally.minutes[-1] + 1
     needed = surges.EVIDENCE if surge else spikes.EVIDENCE
     needed /= subject.sensitivity or settings.sensitivity
+    # A baseline of a few minutes is less sure than it knows.
+    needed *= 1 + 10 / max(now - state.subjects.named[FEED].tally.minutes[0], 20)
     if latest - earliest < _RELAPSE_MINUTES:
         needed *= _RELAPSE_EVIDENCE
 

@@ -12,7 +12,6 @@ from alerts.detection.tally import DAY, HOUR, MEMORY, Floats, Tally
 _HALF_LIFE = 4 * DAY
 _SUBJECT_SPREAD = 0.7**2
 """The variance of log-odds between subjects, which weighs the overall share against one's own."""
-BORROWED_DOUBT = 0.12
 _GUESS_HOURS = 6
 """A guess at the noise weighs as much as this many busy hours of the subject's own."""
 
@@ -25,6 +24,7 @@ def learn(
     until: int,
     *,
     overall: Baseline | None,
+    borrowed_doubt: float,
     guess: Noise,
     expires: int,
 ) -> Baseline:
@@ -44,7 +44,7 @@ def learn(
         posts[inside] = negative[inside] = minutes[inside] = 0
     if not posts.any():
         shares = list(overall.shares) if overall else [0.3] * 24
-        return Baseline(expires, shares, BORROWED_DOUBT if overall else 1.0, replace(guess))
+        return Baseline(expires, shares, borrowed_doubt, replace(guess))
 
     firsts = np.arange(0, len(posts), 4)
     hourly, hourly_negative = np.add.reduceat(posts, firsts), np.add.reduceat(negative, firsts)
@@ -57,7 +57,7 @@ def learn(
     minutes = np.add.reduceat(minutes, firsts)
     rhythm = np.array(overall.rates) if overall and overall.rates else np.ones(24)
     rates, swing = _volume(hourly, minutes, hours, recency, rhythm / rhythm.mean())
-    return Baseline(expires, shares, doubt, noise, rates, swing)
+    return Baseline(expires, shares, min(doubt, borrowed_doubt), noise, rates, swing)
 
 
 def _clumping(
@@ -116,10 +116,9 @@ def _mood(
     carried = float(pairs @ (residual[1:] * residual[:-1])) / drift
     persistence = (carried + 20 * guess.persistence) / (float(pairs.sum()) + 20)
     shares = np.clip(1 / (1 + np.exp(-level - rhythm)), plausible(0), plausible(1))
-    doubt = 1 / (known + pull)
     return (
         shares.round(4).tolist(),
-        doubt if prior is None else min(doubt, BORROWED_DOUBT),
+        1 / (known + pull),
         Noise(clumping, drift, min(max(persistence, 0.0), 0.9)),
     )
 

@@ -1,7 +1,8 @@
 """What scorers tell the detector. Both records are plain tuples, to cross Kafka as JSON arrays."""
 
 from collections.abc import Sequence
-from hashlib import blake2b
+from hashlib import blake2s
+from struct import Struct
 from typing import NamedTuple
 
 from alerts.detection.rules import MAX_NAME_LENGTH, Rule
@@ -13,6 +14,7 @@ EXCERPT_LENGTH = 140
 MAX_HASHTAGS = 20
 _MAX_URL_LENGTH = 500
 _SUBJECT_CHARACTERS = 2400
+_first_number = Struct("<Q").unpack_from
 
 # Sites give one name to everyone who hides theirs, and those are not one author's flood.
 _NOBODY = frozenset(
@@ -63,31 +65,29 @@ def mention_of(
         watched, hashtags = _bounded_subjects(post, rules)
         sensitivities = tuple(rule.sensitivity for rule in rules[: len(watched)])
     source, author, url = post.source or "", post.author, post.url
-    known = author and author.lower() not in _NOBODY
-    return Mention(
+    created_at, text = post.created_at, post.opinion
+    if label is None or (created_at is not None and received_at - created_at > OLDEST_SECONDS):
+        minute = None
+    elif created_at is None or post.date_only or created_at > received_at:
+        minute = int(received_at // 60)
+    else:
+        minute = int(created_at // 60)
+    fields = (
         received_at,
         _digest(post.key),
-        None if label is None else _counting_minute(post, received_at),
+        minute,
         label == "negative",
-        (model or "")[:MAX_NAME_LENGTH],
+        model[:MAX_NAME_LENGTH] if model else "",
         watched,
         sensitivities,
         hashtags,
-        _digest(f"{source}:{author}".encode()) if known else 0,
-        source[:40],
+        _digest(f"{source}:{author}".encode()) if author and author.lower() not in _NOBODY else 0,
+        source and source[:40],
         post.id[:128],
         url if url and len(url) <= _MAX_URL_LENGTH else None,
-        _excerpt(post.opinion) if post.opinion else "",
+        text if len(text) <= EXCERPT_LENGTH else _excerpt(text),
     )
-
-
-def _counting_minute(post: Post, received_at: float) -> int | None:
-    created_at = post.created_at
-    if created_at is not None and received_at - created_at > OLDEST_SECONDS:
-        return None
-    if created_at is None or post.date_only or created_at > received_at:
-        return int(received_at // 60)
-    return int(created_at // 60)
+    return tuple.__new__(Mention, fields)  # Twice as quick as the constructor, once a post.
 
 
 def _bounded_subjects(post: Post, rules: Sequence[Rule]) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -104,11 +104,10 @@ def _bounded_subjects(post: Post, rules: Sequence[Rule]) -> tuple[tuple[str, ...
 
 
 def _excerpt(text: str) -> str:
-    if len(text) <= EXCERPT_LENGTH:
-        return text
     # Half of a phone or identity number would no longer be recognised and masked.
     return text[: EXCERPT_LENGTH - 1].rstrip("0123456789０１２３４５６７８９- ") + "…"
 
 
 def _digest(data: bytes) -> int:
-    return int.from_bytes(blake2b(data, digest_size=8).digest()) >> 1
+    number: int = _first_number(blake2s(data).digest())[0]
+    return number >> 1

@@ -56,6 +56,7 @@ class Voices:
 
     posts: int = 0
     by_author: dict[int, int] = field(default_factory=dict)
+    flooding: dict[int, bool] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -64,13 +65,20 @@ class Floods:
     size: int = 0
 
     def admits(self, subject: str, author: int, minute: int) -> bool:
-        """An author counts three times an hour, or more where the others write as much."""
+        """An author counts three times an hour, or more where the others write as much.
+
+        One who went past that in the hour before counts once.
+        """
         subjects = self.hours.setdefault(minute // HOUR, {})
         voices = subjects.get(subject) or subjects.setdefault(subject, Voices())
         own = voices.by_author.get(author, 0)
-        if own >= 3:
+        if own:
+            before = self.hours.get(minute // HOUR - 1, {}).get(subject)
             others = len(voices.by_author) - 1
-            if others < 5 or own >= 1 + 2 * (voices.posts - own) / others:
+            if own >= (1 if before and author in before.flooding else 3) and (
+                others < 5 or own >= 1 + 2 * (voices.posts - own) / others
+            ):
+                voices.flooding[author] = True
                 return False
         voices.by_author[author] = own + 1
         voices.posts += 1
@@ -88,7 +96,8 @@ class Floods:
         for hour in sorted(hours, reverse=True):
             for subject, voices in hours[hour].items():
                 for author, posts in voices.by_author.items():
-                    if posts >= 3 and self.size < _MAX_AUTHORS // 4:
+                    if (posts >= 3 or author in voices.flooding) and self.size < _MAX_AUTHORS // 4:
                         kept = self.hours.setdefault(hour, {}).setdefault(subject, Voices())
-                        kept.by_author[author] = kept.posts = 3
+                        kept.by_author[author], kept.flooding[author] = posts, True
+                        kept.posts += 1
                         self.size += 1

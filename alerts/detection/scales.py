@@ -14,6 +14,7 @@ from alerts.detection.mention import ModelShift
 _MAX_MODELS = 16
 _MIN_COMPARED = 100
 _MIN_GAIN = 0.3
+_TYPICAL_SHARE = 0.2
 _MAX_GUESSED_SHIFT = 0.4
 _GUESSING_MINUTES, _GUESSING_POSTS = 30, 400
 
@@ -43,6 +44,9 @@ class Scales:
     reference: str | None = None
     models: dict[str, Scale] = field(default_factory=dict)
     shifts: list[ModelShift] = field(default_factory=list)
+    blur: float = 1.0
+    """How much the variance of recent counts has grown by their being converted."""
+    blurred_at: int = 0
 
     def note(self, shift: ModelShift) -> None:
         self.shifts = [*self.shifts[-199:], shift]
@@ -80,6 +84,16 @@ class Scales:
         scale = self.models[model]
         return (negative - scale.floor * posts) / scale.gain
 
+    def track_blur(self, now: int) -> None:
+        total = sum(scale.recent_posts for scale in self.models.values()) + 1e-9
+        self.blur = 1 + (self.blur - 1) * 0.5 ** ((now - self.blurred_at) / 60)
+        self.blurred_at = now
+        for scale in self.models.values():
+            share = scale.floor + scale.gain * _TYPICAL_SHARE
+            ratio = share * (1 - share) / (_TYPICAL_SHARE * (1 - _TYPICAL_SHARE))
+            growth = max(ratio / scale.gain**2, 1 / scale.gain) - 1
+            self.blur = max(self.blur, 1 + growth * (scale.recent_posts / total) ** 0.5)
+
     def change_reference(self) -> tuple[float, float] | None:
         """If another model now scores most posts, return the line that restates the history."""
         if len(self.models) < 2 or self.reference is None:
@@ -95,6 +109,7 @@ class Scales:
         ):
             return None
         self.reference, floor, gain = name, busiest.floor, busiest.gain
+        self.blur = 1.0
         for scale in self.models.values():
             scale.gain /= gain
             scale.floor -= scale.gain * floor

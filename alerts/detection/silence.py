@@ -29,8 +29,7 @@ class Silence:
             if length > 5:
                 recent = [pause for pause in self.pauses[-999:] if pause[0] > now - 15 * DAY]
                 self.pauses = [*recent, (self.heard, length, self.alert is not None)]
-            if self.alert is None:
-                self.spacing += (length - self.spacing) / 8
+            self.spacing += (length - self.spacing) / 8
         self.deliveries += now != self.heard
         self.heard = now
 
@@ -44,9 +43,10 @@ class Silence:
         alike = [
             (length, alerted)
             for began, length, alerted in self.pauses
-            if heard - began - length < 6 * HOUR or (heard - began + 2 * HOUR) % DAY < 5 * HOUR
+            if (heard - began + 2 * HOUR) % DAY < 5 * HOUR  # At this time of day, or lately.
+            or (heard - began - length < 12 * HOUR and length < 10 * self.spacing)
         ]
-        # One outage teaches nothing; two at the same time of day are a habit.
+        # One outage teaches nothing; two alike are a habit.
         outages = sorted(length for length, alerted in alike if alerted)[:-1]
         usual = max([length for length, alerted in alike if not alerted], default=0)
         allowed = max(

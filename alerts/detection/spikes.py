@@ -12,6 +12,7 @@ EVIDENCE = 8.3
 MIN_EXCESS = 4
 """An alert needs this many negative posts more than usual."""
 MIN_RISE = 0.06
+NEW_SUBJECT_RISE = 0.25
 LARGEST_THREAD = 40
 
 _VOLUME_CREDIT = 0.6
@@ -57,6 +58,8 @@ def find_spike(
 def _weigh(
     tally: Tally, usual: Baseline, earliest: int, start: int, end: int, needed: float, shift: float
 ) -> Finding | None:
+    batch = tally.batch_before(start)
+    start = start if batch is None else max(batch, earliest)
     posts, negative = tally.between(start, end)
     hour_before = max(start - HOUR, earliest), start
     earlier = tally.between(*hour_before)
@@ -65,11 +68,14 @@ def _weigh(
         mood = mood._replace(share=plausible(mood.share + shift))
     cost = _LENGTH_COST * math.log(max(end - start, WINDOWS[0]) / 10)
     of_share, most_credit = mood.evidence(posts, negative), _VOLUME_CREDIT * needed
+    if not usual.rates:  # Every new subject is busier than before, and has a mood of its own.
+        most_credit /= 2
+        if negative < posts * min(usual.share(start, end) + NEW_SUBJECT_RISE, 0.85):
+            return None
     if of_share + most_credit - cost < needed:
         return None
 
-    batch = tally.batch_before(start)
-    expected = usual.posts(start if batch is None else batch, end)
+    expected = usual.posts(start, end)
     pace = (earlier[0] + 1 / usual.swing) / (usual.posts(*hour_before) + 1 / usual.swing)
     paced = expected * min(pace, 3) ** 0.8
 
@@ -99,6 +105,8 @@ def _is_one_burst(
     burst = _angriest(tally, start, end, 3, mood.share)
     if burst >= LARGEST_THREAD:
         return False
+    if burst >= 6 and (negative - posts * mood.share) / (1 - mood.share) - burst < 2.5:
+        return True
     beside = max(posts - burst, 0) * 3 / max(end - start, 3)
     alone = mood.evidence(burst + beside, burst + beside * mood.share)
     wanted = min(0.1 * evidence + 0.7 * max(alone - 7, 0), 0.7 * needed)

@@ -59,8 +59,8 @@ class Subject:
         if overdue <= latest:
             return latest
         # Where many posts are due and none comes, it is the crawler that has gone quiet.
-        stalled = self.baseline and self.baseline.posts(latest, min(overdue, latest + DAY)) > 10
-        return latest if stalled else overdue
+        due = self.baseline.posts(latest, min(overdue, latest + DAY)) if self.baseline else 0
+        return latest if self.watched and due > 10 else overdue
 
     def close(self, kind: str, started: int, ended: int) -> None:
         """Put an incident behind it: the span alerts no more, and no baseline learns from it."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from alerts.detection.baseline import Baseline, Noise, plausible
 from alerts.detection.learning import learn
+from alerts.detection.spikes import NEW_SUBJECT_RISE
 from alerts.detection.subject import FEED, Subject
 from alerts.detection.tally import DAY, HOUR
 
@@ -12,6 +13,9 @@ _LEARNING_LAG = 3 * HOUR
 """Baselines leave out the latest posts, in which an incident may be building."""
 _FIRST_POSTS = 20
 _FIRST_MINUTES = 20
+_BORROWED_DOUBT = 0.1
+"""The variance of log-odds that a new subject is allowed around the overall share."""
+_MIX_LEEWAY = 0.1
 _SWAP_DOUBT = 0.08
 """Two models do not differ on every subject exactly as they do on average."""
 
@@ -39,11 +43,11 @@ class Subjects:
     def baseline(self, name: str, now: int) -> Baseline | None:
         """Return None until the feed has enough history to compare anything with."""
         subject = self.named[name]
-        if subject.baseline and now < subject.baseline.expires:
-            return subject.baseline
         feed = self.named[FEED].tally
         if feed.posts[-1] - feed.posts[0] < _FIRST_POSTS:
             return None
+        if subject.baseline and now < subject.baseline.expires:
+            return subject.baseline
         # A few stray old posts do not make a history.
         enough = next(i for i, n in enumerate(feed.posts) if n - feed.posts[0] >= _FIRST_POSTS)
         if now - feed.minutes[0] < _FIRST_MINUTES:
@@ -53,14 +57,19 @@ class Subjects:
         if until >= now:
             return None
         age = now - max(ready, subject.tally.minutes[0] if subject.tally.minutes else now)
+        overall, borrowed_doubt = None if name == FEED else self.baseline(FEED, now), 1.0
+        if overall:
+            # In the feed's first hour, a subject that has not been seen is not yet a new one.
+            borrowed_doubt = _BORROWED_DOUBT + overall.doubt + 0.5 ** ((until - ready) / 15)
         spiking = [] if subject.spiking_since is None else [(subject.spiking_since - 10, now)]
         subject.baseline = learn(
             subject.tally,
             [*subject.incidents, *spiking, *self.outages],
             until,
-            overall=None if name == FEED else self.baseline(FEED, now),
+            overall=overall,
+            borrowed_doubt=borrowed_doubt,
             guess=self.typical,
-            expires=now + min(max(age // 6, 5), 4 * HOUR),
+            expires=now + min(max(age // 4, 5), 6 * HOUR),
         )
         if self.model_changed is not None:
             subject.baseline.doubt += _SWAP_DOUBT * 0.5 ** ((now - self.model_changed) / DAY)
@@ -73,11 +82,15 @@ class Subjects:
         total, _ = self.named[FEED].tally.between(start, end)
         moved, highest = 0.0, overall_share
         for name, subject in self.named.items():
-            if name != FEED and subject.baseline and subject.baseline.rates:
-                share = subject.baseline.share(start, end)
-                extra = subject.tally.between(start, end)[0] - subject.baseline.posts(start, end)
-                moved += extra * (share - overall_share)
-                highest = max(highest, share)
+            usual, (posts, negative) = subject.baseline, subject.tally.between(start, end)
+            if name == FEED or usual is None:
+                continue
+            share, extra = usual.share(start, end), posts - usual.posts(start, end)
+            if extra > 0:  # A rise too small to alert for the subject is no more for the feed.
+                leeway = _MIX_LEEWAY if usual.rates else NEW_SUBJECT_RISE
+                share = min(max(negative / posts, share), share + leeway)
+            moved += extra * (share - overall_share)
+            highest = max(highest, share)
         return min(max(moved / max(total, 1), 0.0), highest - overall_share)
 
     def doubt_all(self, now: int) -> None:

@@ -21,16 +21,18 @@ class Waiting:
     size: int = 0
 
     def put(self, mentions: Iterable[Mention]) -> None:
-        minutes = self.minutes
+        size, start, end = self.size, 0, 0
+        of_minute: list[Mention] = []
         for mention in mentions:
-            if self.size >= MAX_WITH_TEXT:
+            if not start <= mention[0] < end:
+                minute = int(mention.received_at // 60)
+                start, end = minute * 60, minute * 60 + 60
+                of_minute = self.minutes.setdefault(minute, [])
+            if size >= MAX_WITH_TEXT:
                 mention = mention._replace(id="", url=None, excerpt="")
-            minute = int(mention.received_at // 60)
-            if minute in minutes:
-                minutes[minute].append(mention)
-            else:
-                minutes[minute] = [mention]
-            self.size += 1
+            of_minute.append(mention)
+            size += 1
+        self.size = size
 
     def take(self, minute: int) -> list[Mention]:
         mentions = sorted(self.minutes.pop(minute), key=_arrival_and_key)

@@ -1,0 +1,65 @@
+"""What 1,000 watch rules cost, and the detector's size under a million distinct hashtags.
+
+python benchmarks/detector_limits.py
+"""
+
+import json
+import random
+import resource
+import sys
+import time
+
+from alerts.detection.detector import Detector
+from alerts.detection.mention import mention_of
+from alerts.detection.rules import Rule, RuleSet
+from alerts.detection.settings import Detection
+from sentiment.posts.post import Post
+
+START = 1_780_000_000
+POSTS = 1_000_000
+
+
+def chinese(chance: random.Random, length: int) -> str:
+    return "".join(chr(0x4E00 + chance.randrange(3000)) for _ in range(length))
+
+
+def microseconds_to_match(rule_count: int, texts: list[str]) -> float:
+    chance = random.Random(1)
+    rules = RuleSet(
+        Rule(name=str(index), any=tuple(chinese(chance, 2) for _ in range(5)))
+        for index in range(rule_count)
+    )
+    began = time.process_time()
+    for text in texts:
+        rules.matching(text)
+    return round((time.process_time() - began) / len(texts) * 1e6, 1)
+
+
+def main() -> None:
+    chance = random.Random(0)
+    texts = [chinese(chance, 60) for _ in range(10_000)]
+    result = {f"match_us_{count}_rules": microseconds_to_match(count, texts) for count in (1, 1000)}
+
+    detector = Detector(Detection())
+    for index in range(POSTS):
+        text, arrival, name = texts[index % len(texts)], START + index / 25, str(index)
+        post = Post(
+            id=name, text=text, opinion=text, full_text=text, author=name, hashtags=(f"#{name}#",)
+        )
+        label = "neutral" if index % 4 else "negative"
+        detector.observe([mention_of(post, label, "model", arrival, ())])
+        detector.advance(arrival)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    began = time.process_time()
+    checkpoint = detector.dump()
+    result |= {
+        "checkpoint_seconds": round(time.process_time() - began, 2),
+        "checkpoint_mb": round(len(checkpoint) / 1e6, 1),
+        "subjects": detector.subject_count,
+        "peak_mb": round(peak / (1e6 if sys.platform == "darwin" else 1e3)),
+    }
+    print(json.dumps(result))
+
+
+if __name__ == "__main__":
+    main()

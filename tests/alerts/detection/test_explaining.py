@@ -1,0 +1,75 @@
+from collections import Counter
+
+import pytest
+
+from alerts.detection.terms import key_terms
+from tests.alerts.detection.traffic import Traffic, fired, minute_of
+
+EVERYDAY = ["青岚耳机音质不错", "青岚耳机的快递太慢", "青岚耳机颜色好看", "青岚耳机快递到了"]
+ANGRY = [
+    "青岚耳机充电的时候冒烟，吓死人",
+    "青岚耳机充电的时候冒烟，吓死人！！",
+    "充电盒冒烟了，客服还不给退货，电话13800001111",
+    "昨晚耳机突然冒烟，要求退货",
+    "快递刚到就坏，左耳没声音，必须退货",
+]
+
+
+@pytest.fixture(scope="module")
+def traffic():
+    traffic = Traffic()
+    choose = traffic.random.choice
+    traffic.talk("青岚", 0, 420, 90, 0.2, source="weibo", text=lambda _: choose(EVERYDAY))
+    traffic.talk("白鹭", 0, 420, 90, 0.2).incident("白鹭", 300)
+    return traffic.incident(
+        ["青岚", "#耳机冒烟#"],
+        300,
+        text=lambda _: choose(ANGRY),
+        source=lambda _: choose(["weibo", "douyin"]),
+        url=lambda minute: f"https://example.com/{minute}",
+    )
+
+
+def test_an_alert_has_the_counts_and_sources_of_its_window(traffic):
+    [alert] = fired(traffic.alerts())
+    end = alert.fired_at.timestamp() // 60
+    window = [
+        mention
+        for mention in traffic.mentions
+        if "青岚" in mention.watched and end - alert.window_minutes <= mention.minute < end
+    ]
+    assert (alert.posts, alert.negative) == (len(window), sum(m.negative for m in window))
+    assert alert.sources == Counter(mention.source for mention in window)
+    assert alert.expected_posts == pytest.approx(1.5 * alert.window_minutes, rel=0.25)
+    assert alert.models == ("m1",)
+
+
+def test_an_alert_has_the_incidents_terms_and_distinct_examples(traffic):
+    [alert] = fired(traffic.alerts())
+    assert {"冒烟", "退货"} & set(alert.terms[:3])
+    assert not {"青岚", "耳机", "快递"} & set(alert.terms)
+    assert len({example.text.rstrip("！") for example in alert.examples}) == 3
+    assert all(example.text in ANGRY and example.url for example in alert.examples)
+
+
+def test_alerts_that_share_their_posts_are_related_and_others_are_not(traffic):
+    alerts = traffic.alerts()
+    [brand], [tag], [other] = (fired(alerts, name) for name in ("青岚", "#耳机冒烟#", "白鹭"))
+    assert brand.id in tag.related or tag.id in brand.related
+    assert other.id not in brand.related + tag.related
+    assert not {brand.id, tag.id} & set(other.related)
+
+
+def test_an_alert_is_updated_only_when_it_gets_markedly_worse():
+    traffic = Traffic().talk("青岚", 0, 600, 90, 0.2).incident("青岚", 300, minutes=120)
+    assert [a.status for a in traffic.alerts() if a.subject == "青岚"] == ["firing", "resolved"]
+    traffic.incident("青岚", 360, per_hour=900)
+    first, *updates, _ = [alert for alert in traffic.alerts() if alert.subject == "青岚"]
+    assert 1 <= len(updates) <= 2
+    assert (updates[0].id, updates[0].fired_at) == (first.id, first.fired_at)
+    assert 360 < minute_of(updates[0].updated_at) < 372
+
+
+def test_terms_keep_negations_and_leave_out_links_names_and_numbers():
+    texts = ["@小林同学 左耳没声音 https://t.cn/abcdef 13800001111 [怒]"] * 5
+    assert set(key_terms(texts, ["左耳戴着舒服"] * 20, "青岚")) == {"没声音"}

@@ -1,0 +1,54 @@
+import orjson
+import pytest
+
+from alerts.detection.mention import mention_of
+from alerts.detection.rules import Rule
+from sentiment.posts.post import Post
+
+NOW = 1_780_000_030.0
+
+
+def mention(label="negative", rules=(), text="没声音", **fields):
+    post = Post(**{"id": "1", **fields}, text=text, opinion=text, full_text=text)
+    return mention_of(post, label, "m1", NOW, rules)
+
+
+@pytest.mark.parametrize(
+    ("fields", "counts_at"),
+    [
+        ({"created_at": NOW - 7200}, NOW - 7200),
+        ({}, NOW),
+        ({"created_at": NOW + 7200}, NOW),
+        ({"created_at": NOW - 7200, "date_only": True}, NOW),
+    ],
+)
+def test_a_post_counts_when_it_was_written_or_else_on_arrival(fields, counts_at):
+    assert mention(**fields).minute == counts_at // 60
+
+
+def test_old_and_unreadable_posts_count_in_no_minute():
+    assert mention(created_at=NOW - 86_401).minute is None
+    assert mention(created_at=NOW - 86_401, date_only=True).minute is None
+    assert mention(label=None).minute is None
+
+
+def test_a_subject_that_comes_three_ways_counts_once_and_is_watched():
+    rule = Rule(name="#青岚#", any=["青岚"], sensitivity=2)
+    made = mention(rules=[rule], subjects=("白鹭", "#青岚#"), hashtags=("#青岚#", "#开箱#"))
+    assert (made.watched, made.sensitivities) == (("#青岚#", "白鹭"), (2,))
+    assert made.hashtags == ("#开箱#",)
+
+
+@pytest.mark.parametrize("length", [0, 95, 5000])
+def test_a_mention_is_small_whatever_the_post(length):
+    long = "\x01" * 5000
+    names = tuple(f"{index}{long[:length]}" for index in range(1000))
+    rules = [Rule(name=name[:100], any=["a"], sensitivity=1 / 3) for name in names]
+    made = mention(
+        rules=rules, text=long, id=long, source=long, url=long[:500], subjects=names, hashtags=names
+    )
+    assert len(orjson.dumps(tuple(made))) < 20_000
+
+
+def test_an_excerpt_never_ends_in_part_of_a_number():
+    assert mention(text="好" * 132 + "13800001111，快回电").excerpt == "好" * 132 + "…"

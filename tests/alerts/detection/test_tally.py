@@ -1,0 +1,27 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from alerts.detection.tally import DAY, HOUR, Tally
+
+counts = st.lists(st.tuples(st.integers(0, 4 * DAY), st.integers(1, 9)), max_size=60)
+
+
+@given(counts, st.integers(0, 96), st.integers(0, 96), st.booleans())
+def test_a_span_holds_what_was_added_in_any_order_before_and_after_ageing(added, one, other, aged):
+    start, end = sorted([one * HOUR, other * HOUR])
+    tally = Tally()
+    for index, (minute, posts) in enumerate(added):
+        tally.add(minute, posts, posts // 2)
+        if aged and index % 7 == 0:
+            tally.age(4 * DAY)
+    inside = [posts for minute, posts in added if start <= minute < end]
+    assert tally.between(start, end) == (sum(inside), sum(posts // 2 for posts in inside))
+
+
+def test_a_month_of_minutes_takes_under_a_thousand_entries():
+    tally = Tally()
+    for minute in range(30 * DAY):
+        tally.add(minute, 1, 0)
+    tally.age(30 * DAY)
+    assert len(tally.minutes) < 1000
+    assert tally.between(0, 30 * DAY)[0] == 14 * DAY

@@ -1,0 +1,102 @@
+import json
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from qingyu.commands.backtest import backtest
+from sentiment.errors import UserError
+from sentiment.timestamps import iso
+
+START = 1_780_000_020
+
+
+def rows():
+    """Five hours with a post a minute, and half an hour of anger in the fourth."""
+    calm = [(minute * 60, minute % 6 == 0) for minute in range(300)]
+    angry = [(200 * 60 + second, True) for second in range(5, 1800, 15)]
+    return [
+        {
+            "id": str(index),
+            "created_at": iso(START + second),
+            "label": "negative" if negative else "positive",
+            "text": "青岚耳机太垃圾了，三天就坏，气死我了"
+            if negative
+            else "青岚耳机真好用，太喜欢了",
+            "subjects": ["耳机"],
+        }
+        for index, (second, negative) in enumerate(calm + angry)
+    ]
+
+
+def write(rows, without=()):
+    kept = ({key: row[key] for key in row if key not in without} for row in rows)
+    Path("posts.jsonl").write_text("\n".join(map(json.dumps, kept)))
+
+
+def run(*options):
+    app = typer.Typer()
+    app.command()(backtest)
+    return CliRunner().invoke(app, ["posts.jsonl", *options], catch_exceptions=False)
+
+
+def run_as_process(**variables):
+    command = [sys.executable, "-m", "qingyu", "backtest", "posts.jsonl"]
+    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+
+
+def firing(result):
+    alerts = map(json.loads, result.stdout.splitlines())
+    return {alert["subject"]: alert for alert in alerts if alert["revision"] == 1}
+
+
+def test_labelled_rows_need_neither_text_nor_a_model():
+    write(rows(), without=["text"])
+    result = run("--model", "no-such-bundle")
+    assert set(firing(result)) == {None, "耳机"}
+    assert iso(START + 200 * 60) < firing(result)["耳机"]["fired_at"] < iso(START + 210 * 60)
+    assert "420 posts raised 2 negative_spike" in result.stderr
+
+
+def test_unlabelled_rows_are_scored():
+    write(rows(), without=["label"])
+    assert firing(run_as_process())["耳机"]["models"][0].startswith("starter")
+
+
+def test_the_order_of_rows_does_not_matter():
+    write(rows())
+    expected = run().stdout
+    write(random.Random(1).sample(rows(), 420))
+    assert run().stdout == expected != ""
+
+
+def test_every_process_gives_the_same_alerts():
+    write(rows())
+    assert run_as_process(PYTHONHASHSEED="7").stdout == run().stdout != ""
+
+
+def test_rules_come_from_a_file_and_options_override_settings():
+    write(rows())
+    Path("rules.jsonl").write_text('{"name": "青岚", "any": ["青嵐"]}', "utf-8")
+    assert firing(run("--rules", "rules.jsonl"))["青岚"]["watched"]
+    assert firing(run("--sensitivity", "0.1")) == {}
+    with pytest.raises(UserError, match="--sensitivity"):
+        run("--sensitivity", "0")
+
+
+def test_a_bad_row_is_reported_and_the_rest_is_judged():
+    write([*rows(), {"id": "x"}])
+    result = run()
+    assert (result.exit_code, "Row 421" in result.stderr) == (1, True)
+    assert "耳机" in firing(result)
+
+
+def test_a_file_without_times_is_refused():
+    write(rows(), without=["created_at"])
+    with pytest.raises(UserError, match="No row has a time"):
+        run()

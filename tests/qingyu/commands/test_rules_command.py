@@ -1,0 +1,71 @@
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from qingyu.commands.rules import rules
+from sentiment.errors import UserError
+
+
+@pytest.fixture
+def run(monkeypatch, redis_server, prefix):
+    monkeypatch.setenv("QINGYU_REDIS", redis_server.url)
+    monkeypatch.setenv("QINGYU_PREFIX", prefix)
+
+    def run(*arguments):
+        result = CliRunner().invoke(rules, arguments, catch_exceptions=False)
+        assert result.exit_code == 0
+        return [json.loads(line) for line in result.stdout.splitlines()]
+
+    return run
+
+
+def test_rules_are_added_tried_and_removed(run):
+    run("add", "青岚", "--any", "青岚，QingLan", "--any", "小岚", "--none", "招聘")
+    run("add", "白鹭", "--sensitivity", "2")
+    assert [rule["any"] for rule in run("list")] == [["白鹭"], ["青岚", "QingLan", "小岚"]]
+    assert run("test", "白鷺和QINGLAN都在招聘") == [
+        {"rule": "白鹭", "matches": True, "reason": "has 白鹭"},
+        {"rule": "青岚", "matches": False, "reason": "is excluded by 招聘"},
+    ]
+    run("remove", "白鹭")
+    assert [rule["name"] for rule in run("list")] == ["青岚"]
+    with pytest.raises(UserError, match="No rule is named 白鹭"):
+        run("remove", "白鹭")
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda rows: "\r\n\r\n".join(map(json.dumps, rows)),
+        lambda rows: "\ufeff" + json.dumps(rows, indent=2, ensure_ascii=False),
+    ],
+    ids=["lines", "array"],
+)
+def test_an_export_can_be_imported(run, write):
+    run("add", "青岚", "--all", "青岚,耳机", "--sensitivity", "0.5")
+    run("add", "白鹭")
+    exported = run("export")
+    Path("rules.jsonl").write_text(write(exported), "utf-8")
+    run("add", "远山")
+    run("import", "rules.jsonl")
+    assert len(run("export")) == 3
+    run("import", "rules.jsonl", "--replace")
+    assert run("export") == exported
+
+
+@pytest.mark.parametrize(
+    ("second", "cause"),
+    [
+        ("青岚", "line 2: not JSON"),
+        ('{"name": "乙"}', "line 2: it needs a word"),
+        ('{"name": "乙", "anyof": ["乙"]}', "line 2: anyof"),
+        ('{"name": "甲", "any": ["乙"]}', "a second rule is named 甲"),
+    ],
+)
+def test_a_file_with_a_bad_rule_changes_nothing(run, second, cause):
+    Path("rules.jsonl").write_text(f'{{"name": "甲", "any": ["甲"]}}\n{second}', "utf-8")
+    with pytest.raises(UserError, match=cause):
+        run("import", "rules.jsonl")
+    assert run("list") == []

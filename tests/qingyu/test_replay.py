@@ -1,0 +1,47 @@
+import time
+import tracemalloc
+
+import pytest
+
+from qingyu import replay
+from qingyu.replay import closing_clock, in_replay_order
+from sentiment.posts.entries import Entry
+from sentiment.posts.post import Post
+
+
+def entry(row, created_at=None, received_at=None, text="好"):
+    post = Post(id=str(row), text=text, opinion=text, full_text=text, created_at=created_at)
+    return Entry(row, post, received_at)
+
+
+def order(entries):
+    return [(arrival, entry.row) for arrival, entry in in_replay_order(entries)]
+
+
+def test_rows_arrive_when_received_else_when_created_else_with_their_neighbour():
+    entries = [entry(1), entry(2, 10, 50), entry(3, 20), entry(4), entry(5, None, 30)]
+    assert order(entries) == [(20, 3), (20, 4), (30, 5), (50, 1), (50, 2)]
+
+
+def test_a_file_without_times_arrives_now_in_its_own_order():
+    arrivals, rows = zip(*order([entry(1), entry(2)]), strict=True)
+    assert rows == (1, 2)
+    assert arrivals[0] == arrivals[1] == pytest.approx(time.time(), abs=60)
+    assert order([]) == []
+
+
+def test_a_large_file_is_sorted_stably_in_little_memory(monkeypatch):
+    monkeypatch.setattr(replay, "_RUN_BYTES", 2**20)
+    entries = (entry(row, row * 7 % 10 + 1, text=f"{row:05}" * 2000) for row in range(2000))
+    tracemalloc.start()
+    try:
+        result = order(entries)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert result == sorted((row * 7 % 10 + 1, row) for row in range(2000))
+    assert peak < 5 * 2**20  # The texts come to 20 MB.
+
+
+def test_the_closing_clock_is_the_end_of_the_last_minute():
+    assert [closing_clock(arrival) for arrival in (120, 179.9)] == [180, 180]
