@@ -42,16 +42,18 @@ class DetectorRole:
     def restore(self) -> int:
         """Take over from the last owner. Without its checkpoint, rebuild from the whole topic."""
         self._detector, self._clock, bookmark = Detector(self._settings), Clock(), 0
+        self._rebuilding = True
         if checkpoint := self._claim():
             try:
                 self._detector = Detector.load(self._settings, checkpoint.state)
                 self._clock, bookmark = Clock(**orjson.loads(checkpoint.clock)), checkpoint.bookmark
+                self._rebuilding = False
             except NewerCheckpoint:
                 raise
             except BadCheckpoint as error:
                 log.error("checkpoint_damaged", cause=str(error))
         self._published = {alert.id: alert for alert in self._read_published()}
-        self._rebuilding = not bookmark
+        self._rebuilt: dict[str, Alert] = {}
         self._checkpoint_due = 0.0
         log.info("detector_restored", rebuilding=self._rebuilding)
         return bookmark
@@ -61,11 +63,14 @@ class DetectorRole:
         alerts: list[Alert] = []
         for piece in batch.slices:
             if self._rebuilding and not piece.replayed:
-                self._detector.adopt(list(self._published.values()))
+                if self._rebuilt != self._published:  # Else the rebuild is exact as it stands.
+                    self._detector.adopt(list(self._published.values()))
                 self._rebuilding = False
             for record in piece.records:
                 decided = self._read(record)
-                if not self._rebuilding:
+                if self._rebuilding:
+                    self._rebuilt |= {alert.id: alert for alert in decided}
+                else:
                     alerts += filter(self._is_news, decided)
 
         checkpoint = None
