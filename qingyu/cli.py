@@ -1,6 +1,7 @@
 """The command line: which commands there are, and how their errors end the process."""
 
 import sys
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated
 
@@ -27,7 +28,7 @@ from qingyu.commands import (
 from qingyu.output import say
 from sentiment.errors import UserError
 
-_COMMANDS = {
+_COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Run": (demo.demo, up.up, run.run, doctor.doctor),
     "Posts": (send.send, tail.tail, score.score, dead_letters.dead_letters),
     "Alerts": (backtest.backtest, silence.silence),

@@ -57,9 +57,9 @@ async def _perform(
                 screens = [tasks.create_task(player.show(name)) for name in LINES]
                 await _play(script, player)
                 if sys.stdout.isatty():
+                    say(f"{_summary(player)}\nStill running; Ctrl-C ends it. Try your own post:")
                     say(
-                        f"{_summary(player)}\nStill running; Ctrl-C ends it. Try a post of your "
-                        f'own:\n  echo "用了三天就没声音了" | QINGYU_KAFKA={cluster.servers} qingyu send -'
+                        f"  echo 用了三天就坏了 | QINGYU_KAFKA={cluster.servers} {sys.argv[0]} send -"
                     )
                     await _go_on(script, player, crew)
                 for screen in screens:

@@ -50,9 +50,7 @@ class _Graph:
         with torch.cuda.stream(compute):
             self._ids = torch.zeros(shape.rows, shape.width, dtype=torch.long, device="cuda")
             self._lengths = torch.ones(shape.rows, dtype=torch.long, device="cuda")
-            for _ in range(
-                2
-            ):  # Libraries choose their kernels on first use, which is not recorded.
+            for _ in range(2):  # Libraries choose kernels on first use, which must come first.
                 network(self._ids, self._lengths)
         # Thread-local, as the old model goes on serving from another thread meanwhile.
         with torch.cuda.graph(self._graph, stream=compute, capture_error_mode="thread_local"):
@@ -84,7 +82,7 @@ class _Graph:
 
 
 def _record(network: Dual, max_tokens: int, group_tokens: int) -> dict[Shape, Start]:
-    compute, copies = torch.cuda.Stream(), torch.cuda.Stream()
+    compute, copies = torch.cuda.Stream(), torch.cuda.Stream()  # type: ignore[no-untyped-call]
     compute.wait_stream(torch.cuda.current_stream())  # The weights were copied there.
     return {
         shape: _Graph(network, shape, compute, copies).start

@@ -24,7 +24,7 @@ class Vocabulary:
         common.sort(key=lambda word: (-counts[word], word))
         return cls(["<padding>", "<unknown>", *common[: rules.max_words]], rules.max_tokens)
 
-    def __contains__(self, word: str) -> bool:
+    def __contains__(self, word: object) -> bool:
         return word in self._ids
 
     def ids(self, words: Sequence[str]) -> list[int]:

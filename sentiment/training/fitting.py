@@ -108,7 +108,7 @@ def _learn(
     criterion(model.network.classify(words, lengths), classes).backward()
     assert words.grad is not None
     if adversarial_step:
-        push = adversarial_step * nn.functional.normalize(words.grad, dim=(1, 2))  # type: ignore[arg-type]
+        push = adversarial_step * nn.functional.normalize(words.grad, dim=(1, 2))
         criterion(model.network.classify(words + push, lengths), classes).backward()
     vectors.backward(words.grad)  # type: ignore[no-untyped-call]
 
@@ -131,5 +131,5 @@ def _loss(scores: Scores, classes: Sequence[int], temperature: float = 1) -> flo
 def _calibrated(network: Dual, scores: Scores, classes: Sequence[int]) -> Dual:
     temperature = min(np.geomspace(0.5, 4, 61).tolist(), key=lambda t: _loss(scores, classes, t))
     for parameter in network.output.parameters():
-        parameter /= temperature
+        parameter.div_(temperature)
     return network

@@ -65,14 +65,14 @@ def train_bundle(
         return Encoded(posts, [labels.index(label) for _, label in examples])
 
     train, dev = encoded(parts.train), encoded(parts.dev)
-    start = parent and load_network(parent.weights, settings.network)
+    start = load_network(parent.weights, settings.network) if parent else None
     network = fit(train, dev, vocabulary, labels, settings, device, track, start)
     manifest = Manifest(
         name=name, sizes=settings.network, labels=labels, text=rules, scores={}, probes={}
     )
     bundle = bundle_of(network, vocabulary.words, manifest)
     served = Predictor(bundle, OnnxEngine(bundle.graph, threads=1), name)
-    scores = {}
+    scores: dict[str, float] = {}
     for part, examples in (("dev", parts.dev), ("test", parts.test)):
         if examples:
             answers = [answer.label for answer in served.predict([text for text, _ in examples])]
