@@ -106,4 +106,12 @@ async def notifier(settings: Settings, cluster: Cluster, redis: Redis, health: H
     await run_notifier(cluster, redis, settings.notify, health)
 
 
-ROLES = {"scorer": scorer, "detector": detector, "notifier": notifier}
+async def dashboard(settings: Settings, cluster: Cluster, redis: Redis, health: Health) -> None:
+    """Its work is done on its port. It stays ready through an outage, to say that there is one."""
+    health.ready()
+    while True:
+        health.beat()
+        await asyncio.sleep(1)
+
+
+ROLES = {"scorer": scorer, "detector": detector, "notifier": notifier, "dashboard": dashboard}

@@ -19,6 +19,7 @@ from alerts.channels.settings import Notifying
 from alerts.detection.settings import Detection
 from model_store.settings import Models
 from qingyu.cores import usable_cores
+from qingyu.dashboard.settings import Dashboard
 from qingyu.redis_security import RedisSecurity
 from sentiment.errors import UserError
 from sentiment.inference.settings import Inference
@@ -63,7 +64,7 @@ class Settings(BaseSettings):
     home: Path = Path("~/.local/share/qingyu")
     """Holds the data of local services and each scorer's copy of the live model and rules."""
     host: str = "127.0.0.1"
-    """Where roles serve health and metrics."""
+    """Where roles serve health and metrics, and the dashboard its page."""
 
     kafka_security: KafkaSecurity = KafkaSecurity()
     redis_security: RedisSecurity = RedisSecurity()
@@ -76,6 +77,7 @@ class Settings(BaseSettings):
     topics: Topics = Topics()
     detector: Detection = Detection()
     notify: Notifying = Notifying()
+    dashboard: Dashboard = Dashboard()
     training: Training = Training()
 
     @field_validator("inference")

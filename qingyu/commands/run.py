@@ -10,16 +10,22 @@ class RoleName(StrEnum):
     scorer = "scorer"
     detector = "detector"
     notifier = "notifier"
+    dashboard = "dashboard"
 
 
-PORTS = {RoleName.scorer: 9101, RoleName.detector: 9102, RoleName.notifier: 9103}
+PORTS = {
+    RoleName.scorer: 9101,
+    RoleName.detector: 9102,
+    RoleName.notifier: 9103,
+    RoleName.dashboard: 8080,
+}
 
 
 def run(
     role: RoleName,
     port: Annotated[
         int | None,
-        typer.Option(min=0, max=65535, help="For health and metrics; 0 picks a free one."),
+        typer.Option(min=0, max=65535, help="For health, metrics and the page; 0 picks one."),
     ] = None,
     in_memory: Annotated[bool, typer.Option(hidden=True)] = False,
     tied_to_parent: Annotated[bool, typer.Option(hidden=True)] = False,
@@ -43,7 +49,12 @@ def run(
     structlog.contextvars.bind_contextvars(role=role.value)
 
     async def work() -> None:
-        health = Health()
+        if role is RoleName.dashboard:
+            from qingyu.dashboard.site import Site
+
+            health: Health = Site(settings, cluster)
+        else:
+            health = Health()
         show_readiness(health.registry, role.value, health.is_ready)
         async with health.serving(settings.host, PORTS[role] if port is None else port):
             redis = connect_redis(settings)

@@ -1,0 +1,68 @@
+"""The shape of every answer of the API, good or bad."""
+
+from typing import Any, TypeVar
+
+import orjson
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic import BaseModel, ValidationError
+from redis import RedisError
+
+from qingyu.connections import redis_trouble
+from sentiment.errors import UserError
+
+MAX_BODY_BYTES = 4 * 1024 * 1024
+
+Form = TypeVar("Form", bound=BaseModel)
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, code: str, reason: str, **details: Any) -> None:
+        super().__init__(reason)
+        self.response = answer({"error": {"code": code, "reason": reason, **details}}, status)
+
+
+def answer(value: Any, status: int = 200) -> web.Response:
+    body = orjson.dumps(value, default=lambda model: model.model_dump(mode="json"))
+    return web.Response(body=body, status=status, content_type="application/json")
+
+
+async def body_of(request: web.Request) -> bytes:
+    if (size := request.content_length or 0) > MAX_BODY_BYTES:  # Without waiting for it.
+        raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, size)
+    return await request.read()
+
+
+async def form_of(request: web.Request, form: type[Form]) -> Form:
+    return form.model_validate_json(await body_of(request))
+
+
+def query_of(request: web.Request, form: type[Form]) -> Form:
+    return form.model_validate(dict(request.query))
+
+
+@web.middleware
+async def explain_failures(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except Refusal as refusal:
+        return refusal.response
+    except ValidationError as error:
+        faults = "; ".join(
+            f"{'.'.join(map(str, fault['loc'])) or 'request'}: "
+            + fault["msg"].removeprefix("Value error, ")
+            for fault in error.errors()[:5]
+        )
+        return Refusal(400, "bad_request", f"{faults}.").response
+    except web.HTTPRequestEntityTooLarge:
+        reason = f"A request may have {MAX_BODY_BYTES:,} bytes. Send fewer posts at a time."
+        return Refusal(413, "too_large", reason).response
+    except web.RequestPayloadError:
+        return Refusal(400, "bad_request", "The body is cut short or wrongly compressed.").response
+    except (web.HTTPNotFound, web.HTTPMethodNotAllowed) as error:
+        reason = "There is no such request. docs/api.md lists them."
+        return Refusal(error.status, "no_such_request", reason).response
+    except RedisError as error:
+        return Refusal(503, "redis_unavailable", redis_trouble(error)).response
+    except UserError as error:
+        return Refusal(503, "unavailable", str(error)).response

@@ -1,0 +1,39 @@
+"""Settings of the dashboard."""
+
+from pydantic import SecretStr, field_validator
+
+from alerts.channels.quoting import safe_link
+from sentiment.section import Section
+
+_SHORTEST_TOKEN = 12
+
+
+class Dashboard(Section):
+    token: SecretStr | None = None
+    """What people enter on the login page, and programs send as a bearer token."""
+    public_url: str | None = None
+    """Where people reach the dashboard. Notifications link to alerts under it."""
+
+    @field_validator("token")
+    @classmethod
+    def _is_hard_to_guess(cls, token: SecretStr | None) -> SecretStr | None:
+        if token is None:
+            return None
+        text = token.get_secret_value().strip()  # One from a Secret often ends in a newline.
+        if len(text) < _SHORTEST_TOKEN:
+            raise ValueError(
+                f"must have at least {_SHORTEST_TOKEN} characters; `openssl rand -hex 24` makes one"
+            )
+        return SecretStr(text)
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_plain_address(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        link = safe_link(url)
+        if link is None or "?" in link or "#" in link:
+            raise ValueError(
+                "must be an address such as https://qingyu.example.com, with no user, ? or #"
+            )
+        return link.rstrip("/")

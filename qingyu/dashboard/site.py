@@ -1,0 +1,70 @@
+"""The dashboard's one port: the page, the API, and the role's health and metrics."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from urllib.parse import quote
+
+import structlog
+from aiohttp import web
+
+from qingyu.dashboard.answers import MAX_BODY_BYTES, explain_failures
+from qingyu.dashboard.guard import STATIC, Guard, add_headers, is_loopback
+from qingyu.settings import Settings
+from sentiment.errors import UserError
+from stream.cluster import Cluster
+from workers.health import Health
+
+log = structlog.get_logger()
+
+
+class Site(Health):
+    def __init__(self, settings: Settings, cluster: Cluster) -> None:
+        super().__init__()
+        self._settings, self._cluster = settings, cluster
+
+    @asynccontextmanager
+    async def serving(self, host: str, port: int) -> AsyncIterator[None]:
+        if not (is_loopback(host) or self._settings.dashboard.token):
+            raise UserError(
+                f"The dashboard shows posts and changes rules, so on {host} it needs a token. "
+                "Set QINGYU_DASHBOARD__TOKEN, or listen on 127.0.0.1."
+            )
+        async with AsyncExitStack() as running:
+            runner = web.AppRunner(self._app(running), access_log=None, shutdown_timeout=10)
+            await runner.setup()
+            running.push_async_callback(runner.cleanup)
+            try:
+                await web.TCPSite(runner, host, port).start()
+            except OSError as error:
+                raise UserError(
+                    f"The dashboard cannot listen on {host}:{port}: {error.strerror}. "
+                    "Choose another with --port; 0 picks a free one."
+                ) from None
+            log.info("listening", host=host, port=runner.addresses[0][1])
+            yield
+
+    def _app(self, running: AsyncExitStack) -> web.Application:
+        guard = Guard(self._settings.dashboard)
+        app = web.Application(
+            middlewares=[explain_failures, guard.check], client_max_size=MAX_BODY_BYTES
+        )
+        app.on_response_prepare.append(add_headers)
+        app.add_routes(
+            [
+                web.get("/healthz", self._healthz),
+                web.get("/readyz", self._readyz),
+                web.get("/metrics", self._metrics),
+                web.get("/", guard.page),
+                web.get("/alerts/{id}", _to_the_alerts_view),
+                web.post("/login", guard.log_in),
+                web.post("/logout", guard.log_out),
+                web.static("/static", STATIC),
+            ]
+        )
+        return app
+
+
+async def _to_the_alerts_view(request: web.Request) -> web.Response:
+    """The address is relative, as a proxy may serve us under a path of its own."""
+    view = f"../#/alert?id={quote(request.match_info['id'], safe='')}"
+    return web.Response(status=302, headers={"Location": view})
