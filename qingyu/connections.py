@@ -54,8 +54,8 @@ def redis_at(url: str, security: RedisSecurity | None = None) -> Redis:
 
 def redis_trouble(error: RedisError, remedy: str | None = None) -> str:
     outage = (
-        "Start it (`qingyu up` runs a local one), or mend its URL in QINGYU_REDIS; "
-        "one that hangs up may want TLS (rediss://) or a client certificate."
+        "Start it (`qingyu up` runs a local one), or mend its URL in QINGYU_REDIS. "
+        "If it runs, it may want TLS or a client certificate: `qingyu doctor` tells."
     )
     cause = _CLIENT_DUMP.sub("", str(error)).rstrip(".")
     return f"Cannot use Redis: {cause}. {remedy or remedy_for(error) or outage}"

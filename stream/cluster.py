@@ -34,7 +34,7 @@ class Cluster:
     def client_options(self) -> dict[str, Any]:
         """The arguments that every aiokafka client needs to reach the cluster."""
         where = {"bootstrap_servers": self.servers, "client_id": self.prefix}
-        return where | self.security.client_options()
+        return where | self.security.client_options
 
     @property
     def fetch_wait_ms(self) -> int:

@@ -49,7 +49,7 @@ async def refuse_bad_credentials(cluster: Cluster) -> None:
 
 async def why_unreachable(cluster: Cluster) -> UserError | None:
     """Return None if any of the configured brokers lets us in."""
-    options = cluster.security.client_options()
+    options = cluster.security.client_options
     greetings = (
         asyncio.wait_for(greet(host, port, options), _GREETING_SECONDS)
         for host, port in addresses(cluster.servers)

@@ -1,5 +1,6 @@
 """Settings for a Kafka that asks for TLS, a client certificate or a password."""
 
+from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import field_validator, model_validator
@@ -31,7 +32,9 @@ class KafkaSecurity(Credentials):
     def uses_tls(self) -> bool:
         return bool(self.username or self.has_certificates) if self.tls is None else self.tls
 
+    @cached_property
     def client_options(self) -> dict[str, Any]:
+        """Read once, so that what is checked later is what the running clients hold."""
         protocol = "SSL" if self.uses_tls else "PLAINTEXT"
         options: dict[str, Any] = {"ssl_context": self.ssl_context()} if self.uses_tls else {}
         if not self.username:

@@ -248,6 +248,6 @@ def test_contradictory_settings_are_refused(monkeypatch, section, keys, named):
 def test_password_of_digits_stays_as_it_is_written(monkeypatch):
     for name, value in variables("kafka_security", username="007", password="1e3").items():
         monkeypatch.setenv(name, value)
-    options = load_settings().kafka_security.client_options()
+    options = load_settings().kafka_security.client_options
     assert options["security_protocol"] == "SASL_SSL"
     assert (options["sasl_plain_username"], options["sasl_plain_password"]) == ("007", "1e3")

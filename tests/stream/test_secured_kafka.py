@@ -249,12 +249,14 @@ async def test_right_to_create_by_prefix_is_enough(broker, prefix):
     assert len(await read(cluster)) == 1
 
 
-async def test_withdrawn_password_is_noticed_while_running(
-    broker, redis_server, prefix, monkeypatch
+async def test_rotated_password_ends_a_running_role(
+    broker, redis_server, prefix, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(access, "WATCH_SECONDS", 0.05)
     set_password(broker.admin, prefix, PASSWORD)
-    cluster = way_in(broker, prefix, "SASL", user=prefix)
+    mounted = tmp_path / "password"
+    mounted.write_text(PASSWORD)
+    cluster = way_in(broker, prefix, "SASL", username=prefix, password_file=mounted)
     while await refusals.why_unreachable(cluster):  # noqa: ASYNC110
         await asyncio.sleep(0.05)
     settings = Settings(
@@ -267,6 +269,7 @@ async def test_withdrawn_password_is_noticed_while_running(
 
     watch = asyncio.create_task(idle())
     assert not (await asyncio.wait([watch], timeout=0.3))[0]
+    mounted.write_text("another")  # The running clients still hold the old one.
     set_password(broker.admin, prefix, "another")
     with pytest.raises(ExceptionGroup) as raised:
         await asyncio.wait_for(watch, 30)
