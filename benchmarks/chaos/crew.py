@@ -29,9 +29,9 @@ class Worker:
         return [json.loads(line) for line in lines if wanted in line and line.endswith(b"\n")]
 
     @property
-    def has_partitions(self) -> bool:
+    def partitions(self) -> list[str]:
         assignments = self.logged("partitions_assigned")
-        return bool(assignments and assignments[-1]["partitions"])
+        return assignments[-1]["partitions"] if assignments else []
 
     def dismiss(self, how: signal.Signals) -> None:
         self.is_dismissed = True

@@ -67,7 +67,7 @@ class Faults:
     def _victim(self, role: str) -> Worker:
         workers = self._crew.on_duty(role)
         chosen = self._chance.random()
-        workers = [each for each in workers if each.has_partitions] or workers
+        workers = [each for each in workers if each.partitions] or workers
         return workers[int(chosen * len(workers))]
 
     def _replace(self, role: str, how: signal.Signals) -> None:

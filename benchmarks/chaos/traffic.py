@@ -7,13 +7,13 @@ from contextlib import suppress
 
 from confluent_kafka import KafkaException
 
-from benchmarks.chaos.crew import Crew
+from benchmarks.chaos.crew import Crew, Worker
 from benchmarks.chaos.story import Story
 from benchmarks.chaos.wire import Wire
 
 STALL_SECONDS = 60
 _TICK_SECONDS = 0.04
-_HOLD_SECONDS = 0.3
+_HOLD_SECONDS = 0.6
 _ASK_SECONDS = 0.25
 
 
@@ -24,7 +24,8 @@ class Stalled(Exception):
 class Traffic:
     def __init__(self, wire: Wire, crew: Crew, story: Story) -> None:
         self._wire, self._crew, self._story = wire, crew, story
-        self._is_ahead: Callable[[], bool] = lambda: False
+        self._is_ahead: Callable[[Worker], bool] = lambda _: False
+        self._held: dict[Worker, float] = {}
         self.flow(0)
 
     def flow(self, posts_a_second: float, limit: float = float("inf")) -> None:
@@ -34,16 +35,20 @@ class Traffic:
             before + min(limit, posts_a_second * (time.monotonic() - began))
         )
 
-    def spread(self, backlog: int, seconds: float) -> None:
-        """Make the backlog last that long, by holding the scorers back as a CPU limit would.
+    def spread(self, first: float, last: float, seconds: float) -> None:
+        """Make the backlog between two post times last that long, as a CPU limit would.
 
-        Left alone they are through it in seconds, and no fault would meet an open incident.
+        Left alone, scorers are through it in seconds, and no fault would meet an open incident.
         """
         began = time.monotonic()
 
-        def is_ahead() -> bool:
+        def is_ahead(scorer: Worker) -> bool:
+            """Its slowest partition decides, as that one holds the detector's clock."""
             part = (time.monotonic() - began) / seconds
-            return part < 1 and len(self._wire.events) > backlog * part
+            if part >= 1 or scorer.is_paused:
+                return False
+            reached = (self._wire.reached.get(name, last) for name in scorer.partitions)
+            return min(reached, default=0) > first + part * (last - first)
 
         self._is_ahead = is_ahead
 
@@ -71,14 +76,14 @@ class Traffic:
         self._post()
         self._wire.pump()
         self._crew.tend()
-        if self._is_ahead():
-            scorers = self._crew.on_duty("scorer")
-            held = [each for each in scorers if not each.is_paused and each.has_partitions]
-            try:
-                for scorer in held:
-                    scorer.process.send_signal(signal.SIGSTOP)
-                time.sleep(_HOLD_SECONDS)
-            finally:
-                for scorer in held:
-                    scorer.process.send_signal(signal.SIGCONT)
+        for scorer in self._crew.on_duty("scorer"):
+            since = self._held.pop(scorer, None)
+            now = time.monotonic()
+            if since is None and self._is_ahead(scorer):
+                scorer.process.send_signal(signal.SIGSTOP)
+                self._held[scorer] = now
+            elif since and now - since < _HOLD_SECONDS and self._is_ahead(scorer):
+                self._held[scorer] = since
+            elif since and not scorer.is_paused:
+                scorer.process.send_signal(signal.SIGCONT)  # For a tick, to send its heartbeat.
         time.sleep(_TICK_SECONDS)

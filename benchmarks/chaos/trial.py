@@ -95,11 +95,12 @@ class _Trial:
         self.figures["faults"] = " ".join(f"{name}@{at:g}" for at, name in plan)
         began, fresh = time.monotonic(), size.posts - len(history)
         traffic.flow(fresh / size.storm_seconds, limit=fresh)
-        traffic.spread(len(history), size.storm_seconds)
+        traffic.spread(history[0].time, history[-1].time, size.storm_seconds)
         for at, name in plan:
             traffic.wait_until(began + at)
             self._faults.strike(name)
         traffic.wait_until(began + size.storm_seconds)
+        self.figures["snapshots_in_storm"] = len(audit.alerts_in(wire.records["alerts"]))
         for post in history[::100]:  # As a crawler does that comes by again.
             wire.send(post._replace(time=time.time()))
         traffic.wait(self._faults.are_over, "the faults to end")
@@ -114,7 +115,7 @@ class _Trial:
         for old, place in zip_longest(crew.on_duty("scorer"), range(2)):
             if place is not None:
                 new = crew.start("scorer")
-                traffic.wait(lambda: new.has_partitions, "a new scorer to join")  # noqa: B023
+                traffic.wait(lambda: new.partitions, "a new scorer to join")  # noqa: B023
             if old:
                 old.dismiss(signal.SIGTERM)
                 traffic.wait(lambda: old.process.poll() is not None, "a scorer to stop")  # noqa: B023
@@ -164,7 +165,9 @@ class _Trial:
             "posts": len(wire.sent),
             "dead_letters": len(wire.garbage),
             "alerts": len({alert.id for alert in alerts}),
-            "repeated_alerts": len(alerts) - len({(alert.id, alert.revision) for alert in alerts}),
+            "snapshots": len(alerts),
+            "repeated_snapshots": len(alerts)
+            - len({(alert.id, alert.revision) for alert in alerts}),
             "detector_takeovers": sum(len(w.logged("detector_restored")) for w in crew.everyone),
         }
 

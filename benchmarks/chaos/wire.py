@@ -28,6 +28,9 @@ class Wire:
         self.first_seen: dict[str, float] = {}
         self.models: set[str] = set()
         self.records: dict[str, list[tuple[float, bytes]]] = {name: [] for name in NAMES[2:]}
+        self.reached = {f"{cluster.topic('posts')}:{n}": 0.0 for n in range(PARTITIONS)}
+        """For each partition with a backlog, the time of the latest post that has its event."""
+        self._partition_of: dict[str, str] = {}
         self._refused: list[str] = []
 
         client: dict[str, Any] = {"bootstrap.servers": cluster.servers, "log_level": 0}
@@ -87,6 +90,9 @@ class Wire:
                 self.event_count += 1
                 self.first_seen.setdefault(event["id"], time.monotonic())
                 self.models.add(event["model"])
+                if (partition := self._partition_of.get(event["id"], "")) in self.reached:
+                    stamp = self.sent[event["id"]].time
+                    self.reached[partition] = max(self.reached[partition], stamp)
             else:
                 self.records[name].append((message.timestamp()[1] / 1000, value))
 
@@ -99,5 +105,7 @@ class Wire:
     def _delivered(self, error: object, message: Any) -> None:
         if error:
             self._refused.append(str(error))
-        elif message.key() is None and message.topic() == self.cluster.topic("posts"):
+        elif message.key():
+            self._partition_of[message.key().decode()] = f"{message.topic()}:{message.partition()}"
+        elif message.topic() == self.cluster.topic("posts"):
             self.garbage.add((message.partition(), message.offset()))
