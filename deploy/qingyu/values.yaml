@@ -70,7 +70,8 @@ dashboard:
     requests: {cpu: 100m, memory: 512Mi}
     limits: {cpu: "1", memory: 1Gi}
 
-# Publishes the dashboard. It needs dashboard.token and networkPolicy.dashboardFrom.
+# Publishes the dashboard. It needs dashboard.token and networkPolicy.dashboardFrom. Notifications
+# link to this host; where TLS ends before the ingress, set settings.dashboard.public_url too.
 ingress:
   enabled: false
   host: ""

@@ -65,6 +65,7 @@ def test_values_and_secrets_arrive_as_settings(render, tmp_path):
     assert settings.kafka_security.ca_file.read_text() == "a certificate"
     assert settings.redis_security.secret("password") == "redis-word"
     assert settings.notify.channels["on-call"].url.get_secret_value().endswith("robot-word")
+    assert settings.dashboard.public_url == "https://qingyu.example"
 
 
 @pytest.mark.parametrize("role", ROLES)

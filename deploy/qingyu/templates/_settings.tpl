@@ -2,6 +2,10 @@
 {{- define "qingyu.toml" -}}
 {{- $values := (first .).Values -}}
 {{- $settings := merge (pick $values "kafka" "redis" "prefix") (deepCopy $values.settings) -}}
+{{- if $values.ingress.enabled -}}
+  {{- $url := print (empty $values.ingress.tlsSecret | ternary "http://" "https://") $values.ingress.host -}}
+  {{- $settings = merge $settings (dict "dashboard" (dict "public_url" $url)) -}}
+{{- end -}}
 {{- if and $settings.notify (ne (last .) "notifier") -}}
   {{- $_ := unset $settings.notify "channels" -}}
 {{- end -}}
