@@ -67,20 +67,24 @@ async def scorer(settings: Settings, cluster: Cluster, redis: Redis, health: Hea
 
 async def detector(settings: Settings, cluster: Cluster, redis: Redis, health: Health) -> None:
     from alerts.detection.alert import Kind
+    from alerts.store.board import Board
     from alerts.store.checkpoints import Checkpoints
     from stream.agent import run_agent
     from stream.role import Role
+    from workers.board_keeper import BoardKeeper
     from workers.detector import DetectorRole
     from workers.metrics import DetectorMetrics
     from workers.published import published_alerts
 
     metrics = DetectorMetrics(health.registry, get_args(Kind))
+    checkpoints = Checkpoints(redis, cluster.prefix)
     worker = DetectorRole(
         settings.detector,
         cluster.topic("alerts"),
-        Checkpoints(redis, cluster.prefix),
+        checkpoints,
         lambda: asyncio.run(published_alerts(cluster)),
         metrics,
+        BoardKeeper(Board(redis, cluster.prefix), checkpoints),
     )
 
     def on_assigned() -> None:

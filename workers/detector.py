@@ -8,12 +8,14 @@ import structlog
 from redis import RedisError
 
 from alerts.detection.alert import Alert
+from alerts.detection.chronicle import Chronicle
 from alerts.detection.detector import Detector
 from alerts.detection.settings import Detection
 from alerts.detection.state import BadCheckpoint, NewerCheckpoint
 from alerts.store.checkpoints import Checkpoint, Checkpoints
 from sentiment.errors import UserError
 from stream.records import Batch, Outcome, Outgoing, Record
+from workers.board_keeper import BoardKeeper
 from workers.clock import Clock
 from workers.mentions import decode_report
 from workers.metrics import DetectorMetrics
@@ -32,16 +34,18 @@ class DetectorRole:
         checkpoints: Checkpoints,
         read_published: Callable[[], Sequence[Alert]],
         metrics: DetectorMetrics,
+        board: BoardKeeper,
     ) -> None:
         self._settings = settings
         self._alerts_topic = alerts_topic
         self._checkpoints = checkpoints
         self._read_published = read_published
         self._metrics = metrics
+        self._board = board
 
     def restore(self) -> int:
         """Take over from the last owner. Without its checkpoint, rebuild from the whole topic."""
-        self._detector, self._clock, bookmark = Detector(self._settings), Clock(), 0
+        self._detector, self._clock, bookmark = Detector(self._settings, Chronicle()), Clock(), 0
         self._rebuilding = True
         if checkpoint := self._claim():
             try:
@@ -55,6 +59,7 @@ class DetectorRole:
         self._published = {alert.id: alert for alert in self._read_published()}
         self._rebuilt: dict[str, Alert] = {}
         self._checkpoint_due = 0.0
+        self._board.start(self._published.values())
         log.info("detector_restored", rebuilding=self._rebuilding)
         return bookmark
 
@@ -73,6 +78,8 @@ class DetectorRole:
                 else:
                     alerts += filter(self._is_news, decided)
 
+        if not (self._rebuilding or alerts):
+            self._board.tend(self._detector.state)
         checkpoint = None
         if not self._rebuilding and time.monotonic() >= self._checkpoint_due:
             self._checkpoint_due = time.monotonic() + CHECKPOINT_SECONDS
@@ -85,6 +92,7 @@ class DetectorRole:
             for alert in alerts:
                 log.info("alert_published", id=alert.id, kind=alert.kind, status=alert.status)
                 self._metrics.alerts.labels(alert.kind, alert.status).inc()
+            self._board.note(alerts)
             self._metrics.clock.set(now)
             if checkpoint:
                 self._save(checkpoint)

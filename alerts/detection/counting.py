@@ -26,7 +26,7 @@ def count(
     last_minute = last_model = last_source = None
     keep_negative = samples.negative.add
     for mention in mentions:
-        _, key, minute, negative, model, watched, tuned, hashtags, author, source, _, _, text = (
+        _, key, minute, negative, model, watched, tuned, tags, author, source, _, _, text, glad = (
             mention
         )
         if minute is None or key in keys or minute < times.horizon:
@@ -42,12 +42,12 @@ def count(
             for name, sensitivity in zip(watched, tuned, strict=False):
                 subject = state.subjects.get(name, watched=True)
                 subject.sensitivity, subject.ruled = sensitivity, now
-        for name in (FEED, *watched, *hashtags):
+        for name in (FEED, *watched, *tags):
             if author and not state.floods.admits(name, author, minute):
                 continue
             cell = cells.get(name)
             if cell is None:
-                cell = cells[name] = [0, 0, 0]
+                cell = cells[name] = [0, 0, 0, 0]
                 state.fresh_cells += 1
             cell[0] += 1
             if not cell[2] and name in watched:
@@ -55,6 +55,8 @@ def count(
             if negative:
                 cell[1] += 1
                 keep_negative(name, mention)
+            elif glad:
+                cell[3] += 1
             if any_mood:
                 samples.latest.add(name, mention)
             if text:
@@ -88,7 +90,7 @@ def settle(state: State, now: int, settings: Detection) -> None:
             cells = [(name, cell) for _, name, used, _, cell in rows if used == model]
             scales.guess(model, _calm_samples(state, cells, now), now)
 
-    for minute, name, model, source, (posts, negative, watched) in rows:
+    for minute, name, model, source, (posts, negative, watched, _) in rows:
         scaled = scales.to_reference(model, posts, negative)
         subjects.get(name, bool(watched)).count(minute, source, posts, scaled)
         minutes = touched.setdefault(name, {})
@@ -103,6 +105,10 @@ def settle(state: State, now: int, settings: Detection) -> None:
     if subjects.hashtags > settings.max_hashtags:
         subjects.make_room(now, settings.max_hashtags, state.firing_subjects())
         state.touched = {name: gained for name, gained in touched.items() if name in subjects.named}
+    if chronicle := state.chronicle:
+        chronicle.note(rows, now)
+        chronicle.note_model(scales.reference, now)
+        chronicle.keep_only(subjects.named)
 
 
 def _calm_samples(state: State, cells: list[tuple[str, list[int]]], now: int) -> dict[str, Sample]:

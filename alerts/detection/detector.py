@@ -5,6 +5,7 @@ from typing import Self
 
 from alerts.detection import adoption, counting, incidents
 from alerts.detection.alert import Alert
+from alerts.detection.chronicle import Chronicle
 from alerts.detection.explaining import first_alert, resolved
 from alerts.detection.mention import Mention, ModelShift
 from alerts.detection.repeats import Seen
@@ -16,9 +17,9 @@ from alerts.detection.waiting import MAX_WAITING
 
 
 class Detector:
-    def __init__(self, settings: Detection) -> None:
+    def __init__(self, settings: Detection, chronicle: Chronicle | None = None) -> None:
         self._settings = settings
-        self._state = State()
+        self._state = State(chronicle=chronicle)
         self._seen = Seen()
 
     @classmethod
@@ -30,6 +31,11 @@ class Detector:
 
     def dump(self) -> bytes:
         return pack(self._state, self._seen)
+
+    @property
+    def state(self) -> State:
+        """For looking at, between calls."""
+        return self._state
 
     @property
     def subject_count(self) -> int:

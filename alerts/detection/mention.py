@@ -42,6 +42,8 @@ class Mention(NamedTuple):
     id: str
     url: str | None
     excerpt: str
+    positive: bool = False
+    """For the charts alone. A post that is neither this nor negative is neutral."""
 
 
 class ModelShift(NamedTuple):
@@ -86,6 +88,7 @@ def mention_of(
         post.id[:128],
         url if url and len(url) <= _MAX_URL_LENGTH else None,
         text if len(text) <= EXCERPT_LENGTH else _excerpt(text),
+        label == "positive",
     )
     return tuple.__new__(Mention, fields)  # Twice as quick as the constructor, once a post.
 

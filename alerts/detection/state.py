@@ -10,6 +10,7 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from alerts.detection.alert import Alert, Kind
+from alerts.detection.chronicle import Chronicle
 from alerts.detection.repeats import Floods, Seen, SeenTimes
 from alerts.detection.samples import Samples
 from alerts.detection.scales import Scales
@@ -70,6 +71,8 @@ class State:
     spikes: dict[str, Incident] = field(default_factory=dict)
     surges: dict[str, Incident] = field(default_factory=dict)
     outbox: list[Alert] = field(default_factory=list)
+    chronicle: Chronicle | None = None
+    """Kept only where someone draws charts."""
 
     def open_incidents(self, kind: Kind) -> dict[str, Incident]:
         return self.spikes if kind == "negative_spike" else self.surges

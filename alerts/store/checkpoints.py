@@ -34,21 +34,21 @@ class Fenced(UserError):
 class Checkpoints:
     def __init__(self, redis: Redis, prefix: str) -> None:
         self._redis = redis
-        self._key = f"{prefix}:detector"
-        self._owner = uuid.uuid4().hex
+        self.key = f"{prefix}:detector"
+        self.owner = uuid.uuid4().hex
 
     def claim(self) -> Checkpoint | None:
         """Shut out every earlier owner, and in the same step return what the last one saved."""
         step = self._redis.pipeline(transaction=True)
-        step.hset(self._key, "owner", self._owner)
-        step.hmget(self._key, ["format", *Checkpoint._fields])
+        step.hset(self.key, "owner", self.owner)
+        step.hmget(self.key, ["format", *Checkpoint._fields])
         version, bookmark, clock, state = step.execute()[1]
         if version is None:
             return None
         if int(version) > FORMAT:
             raise UserError(
                 f"The detector's state has format {int(version)}, and this build reads {FORMAT}. "
-                f"Upgrade qingyu, or delete the Redis key {self._key} to rebuild the state."
+                f"Upgrade qingyu, or delete the Redis key {self.key} to rebuild the state."
             )
         return Checkpoint(int(bookmark), clock, state)
 
@@ -56,6 +56,6 @@ class Checkpoints:
         self._redis.ping()
 
     def save(self, checkpoint: Checkpoint) -> None:
-        arguments = (self._owner, FORMAT, *checkpoint, _KEPT_SECONDS)
-        if not self._redis.eval(_SAVE, 1, self._key, *arguments):
+        arguments = (self.owner, FORMAT, *checkpoint, _KEPT_SECONDS)
+        if not self._redis.eval(_SAVE, 1, self.key, *arguments):
             raise Fenced("Another detector has taken over. This one stands by once restarted.")
