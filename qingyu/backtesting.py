@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import chain, islice
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from alerts.detection.alert import Alert
@@ -16,9 +16,13 @@ from sentiment.posts.entries import Entry
 if TYPE_CHECKING:
     from sentiment.inference.predictor import Predictor
 
-_BATCH = 512
+_BATCH = 256
 
-Row = tuple[Any, ...]
+Batches = Iterator[list[Mention]]
+
+
+class _OutOfOrder(Exception):
+    pass
 
 
 class Backtest:
@@ -26,28 +30,38 @@ class Backtest:
         self, settings: Detection, rules: RuleSet, open_model: Callable[[], "Predictor"]
     ) -> None:
         """The model is opened only if a row has no label."""
-        self._detector = Detector(settings)
+        self._settings = settings
         self._rules = rules
         self._model = cache(open_model)
         self.posts = 0
         self.uncounted = 0
         """The posts that were unreadable, or over a day old on arrival."""
 
-    def alerts(self, entries: Iterable[Entry]) -> Iterator[Alert]:
-        rows = by_arrival(chain.from_iterable(self._rows(with_arrivals(entries))), _size_of)
-        arrival = None
-        while batch := list(islice(rows, _BATCH)):
-            arrival = batch[-1][0]
-            mentions = [tuple.__new__(Mention, row) for _, row in batch]
-            self.posts += len(mentions)
-            self.uncounted += [mention.minute for mention in mentions].count(None)
-            self._detector.observe(mentions)
-            yield from self._detector.advance(arrival)
-        if arrival is not None:
-            yield from self._detector.advance(closing_clock(arrival))
+    def alerts(self, read: Callable[[], Iterable[Entry]], *, rereadable: bool) -> list[Alert]:
+        """A file that can be read again is sorted only once it proves to be out of order."""
+        if rereadable:
+            try:
+                return self._play(self._mentions(read()))
+            except _OutOfOrder:
+                pass
+        return self._play(_sorted(self._mentions(read())))
 
-    def _rows(self, timed: Iterator[tuple[float, Entry]]) -> Iterator[list[tuple[float, Row]]]:
-        """Mentions are sorted as bare tuples, which go to disk and back several times faster."""
+    def _play(self, batches: Batches) -> list[Alert]:
+        detector, alerts, clock = Detector(self._settings), [], None
+        self.posts = self.uncounted = 0
+        for batch in batches:
+            arrivals = [mention.received_at for mention in batch]
+            if clock is not None and min(arrivals) < clock:
+                raise _OutOfOrder
+            clock = max(arrivals)
+            self.posts += len(batch)
+            self.uncounted += [mention.minute for mention in batch].count(None)
+            detector.observe(batch)
+            alerts += detector.advance(clock)
+        return alerts if clock is None else alerts + detector.advance(closing_clock(clock))
+
+    def _mentions(self, entries: Iterable[Entry]) -> Batches:
+        timed = with_arrivals(entries)
         matching = self._rules.matching if self._rules.rules else None
         while batch := list(islice(timed, _BATCH)):
             if unlabelled := [entry for _, entry in batch if entry.label is None]:
@@ -55,13 +69,25 @@ class Backtest:
                 predictions = model.predict([entry.post.opinion for entry in unlabelled])
                 for entry, prediction in zip(unlabelled, predictions, strict=True):
                     entry.label, entry.model = prediction.label, model.name
-            rows = []
-            for arrival, entry in batch:
-                rules = matching(entry.post.full_text) if matching else ()
-                mention = mention_of(entry.post, entry.label, entry.model, arrival, rules)
-                rows.append((arrival, mention[:]))
-            yield rows
+            yield [
+                mention_of(
+                    entry.post,
+                    entry.label,
+                    entry.model,
+                    arrival,
+                    matching(entry.post.full_text) if matching else (),
+                )
+                for arrival, entry in batch
+            ]
 
 
-def _size_of(row: Row) -> int:
-    return 500 + 4 * len(row[-1])
+def _sorted(batches: Batches) -> Batches:
+    """Sort them as bare tuples, which go to disk and back several times faster."""
+    pairs = ((mention.received_at, mention[:]) for batch in batches for mention in batch)
+    rows = by_arrival(pairs, _size_of)
+    while batch := [Mention._make(row) for _, row in islice(rows, _BATCH)]:
+        yield batch
+
+
+def _size_of(row: tuple[Any, ...]) -> int:
+    return 500 + 4 * len(row[-2])

@@ -48,6 +48,8 @@ class Baseline:
     """The usual posts a minute in each hour of the day; empty with no history of its own."""
     swing: float = 1.0
     """The variance of the logarithm of an hour's volume."""
+    borrowed: bool = True
+    """Whether it rests on the overall baseline more than on the subject's own posts."""
 
     def share(self, start: int, end: int) -> float:
         return self.shares[(start + end) // 2 // HOUR % 24]

@@ -10,7 +10,7 @@ from alerts.detection.scales import Sample
 from alerts.detection.settings import Detection
 from alerts.detection.state import State
 from alerts.detection.subject import FEED
-from alerts.detection.tally import HOUR
+from alerts.detection.tally import DAY
 
 _MAX_FRESH_CELLS = 20_000
 
@@ -24,12 +24,13 @@ def count(
     times.start_minute(seen, now)
     cells: dict[str, list[int]] = {}
     last_minute = last_model = last_source = None
+    too_old = now - 2 * DAY  # Only a mention far behind the clock can be.
     keep_negative = samples.negative.add
     for mention in mentions:
         _, key, minute, negative, model, watched, tuned, tags, author, source, _, _, text, glad = (
             mention
         )
-        if minute is None or key in keys or minute < times.horizon:
+        if minute is None or key in keys or minute < times.horizon or minute < too_old:
             continue
         keys.add(key)
         order.append(key)
@@ -125,7 +126,7 @@ def _calm_samples(state: State, cells: list[tuple[str, list[int]]], now: int) ->
         usual = state.subjects.baseline(name, now)
         if usual and usual.rates:
             start = min(now - 5, subject.tally.minutes[-1] if subject.tally.minutes else now)
-            expected = usual.posts(max(start, now - 24 * HOUR), now)
+            expected = usual.posts(max(start, now - DAY), now)
             if posts + subject.tally.between(start, now)[0] < 2 * expected + 4:
                 samples[name] = Sample(posts, negative, usual.share(now, now))
     named = sum(sample.posts for name, sample in samples.items() if name != FEED)

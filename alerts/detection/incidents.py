@@ -39,7 +39,7 @@ def _look_for(
 ) -> list[Alert]:
     subject, surge = state.subjects.named[name], kind == "volume_surge"
     tally = subject.tally
-    if tally.posts[-1] < (surges.MIN_POSTS if surge else spikes.MIN_EXCESS):
+    if tally.posts[-1] - tally.posts[0] < (surges.MIN_POSTS if surge else spikes.MIN_EXCESS):
         return []
     usual = state.subjects.baseline(name, now)
     # A rule that was just added has no history, and its posts are not new for that.

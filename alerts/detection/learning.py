@@ -57,7 +57,8 @@ def learn(
     minutes = np.add.reduceat(minutes, firsts)
     rhythm = np.array(overall.rates) if overall and overall.rates else np.ones(24)
     rates, swing = _volume(hourly, minutes, hours, recency, rhythm / rhythm.mean())
-    return Baseline(expires, shares, min(doubt, borrowed_doubt), noise, rates, swing)
+    borrowed = bool(posts.sum() < 10)
+    return Baseline(expires, shares, min(doubt, borrowed_doubt), noise, rates, swing, borrowed)
 
 
 def _clumping(

@@ -68,7 +68,7 @@ def _weigh(
         mood = mood._replace(share=plausible(mood.share + shift))
     cost = _LENGTH_COST * math.log(max(end - start, WINDOWS[0]) / 10)
     of_share, most_credit = mood.evidence(posts, negative), _VOLUME_CREDIT * needed
-    if not usual.rates:  # Every new subject is busier than before, and has a mood of its own.
+    if usual.borrowed:  # Every new subject is busier than before, and has a mood of its own.
         most_credit /= 2
         if negative < posts * min(usual.share(start, end) + NEW_SUBJECT_RISE, 0.85):
             return None

@@ -69,6 +69,7 @@ class Subject:
         if kind == "negative_spike":
             self.spiking_since = None
             lasting = ended - started >= NEW_NORMAL_MINUTES - HOUR
+            lasting &= bool(self.tally.active(ended - DAY, ended - HOUR))  # Not just an outage.
             self.incidents.append((started - MEMORY, started) if lasting else (started - 10, ended))
 
     def age(self, now: int) -> None:

@@ -87,7 +87,7 @@ class Subjects:
                 continue
             share, extra = usual.share(start, end), posts - usual.posts(start, end)
             if extra > 0:  # A rise too small to alert for the subject is no more for the feed.
-                leeway = _MIX_LEEWAY if usual.rates else NEW_SUBJECT_RISE
+                leeway = NEW_SUBJECT_RISE if usual.borrowed else _MIX_LEEWAY
                 share = min(max(negative / posts, share), share + leeway)
             moved += extra * (share - overall_share)
             highest = max(highest, share)

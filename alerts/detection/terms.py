@@ -18,6 +18,8 @@ _FILLER = re.compile(
     "真的|真是|这个|那个|这么|那么|这样|这种|怎么|什么|为什么|就是|还是|但是|可是|而且|因为|所以"
     "|如果|已经|现在|今天|一个|一下|一直|一点|有点|我们|你们|他们|自己|大家|觉得|感觉|知道|可以"
     "|不是|没有|居然|竟然|到底|结果|然后|时候|这些|还有|微博|视频|全文|展开|网页|链接|转发"
+    "|那种|那些|这是|只是|只有|有些|之后|不过|起来|出来|看到|看看|的话|不然|难道|是不是|反正"
+    "|him|her|she|his|them|even|only|due|again|know|than|then|who|into|very|too|also|still"
     "|the|and|for|you|your|that|this|with|was|are|have|has|had|not|but|from|they|been|just|now"
     "|can|get|got|our|out|all|will|what|when|why|how|there|about|would|any|amp|its|don|after"
 )

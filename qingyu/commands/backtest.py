@@ -37,7 +37,7 @@ def backtest(
     from qingyu.rule_files import read_rule_file
     from qingyu.settings import load_settings
     from sentiment.errors import UserError
-    from sentiment.posts.entries import read_entries
+    from sentiment.posts.entries import Entry, read_entries
 
     settings = load_settings()
     changes: dict[str, Any] = {"volume_surge": True} if volume_surge else {}
@@ -55,15 +55,19 @@ def backtest(
 
     watching = RuleSet(read_rule_file(rules) if rules else ())
     run = Backtest(settings.detector.model_copy(update=changes), watching, open_bundle)
-    origin, bad, fired = origin_of(source, subject, shape), BadRows(), Counter[str]()
-    items = read_entries(file, settings.reading, origin, encoding=encoding, labelled=True)
+    origin, bad = origin_of(source, subject, shape), BadRows()
 
-    def rows() -> Iterator[dict[str, Any]]:
-        for alert in run.alerts(bad.sift(items)):
-            fired[alert.kind] += alert.revision == 1
-            yield alert.model_dump(mode="json")
+    def read() -> Iterator[Entry]:
+        unreported = -bad.count  # A second reading meets the same bad rows again.
+        for item in read_entries(file, settings.reading, origin, encoding=encoding, labelled=True):
+            if isinstance(item, Entry):
+                yield item
+            elif (unreported := unreported + 1) > 0:
+                bad.report(item)
 
-    show(rows(), (*_COLUMNS, "terms"))
+    alerts = run.alerts(read, rereadable=str(file) != "-" and file.is_file())
+    show((alert.model_dump(mode="json") for alert in alerts), (*_COLUMNS, "terms"))
+    fired = Counter(alert.kind for alert in alerts if alert.revision == 1)
     raised = ", ".join(f"{count:,} {kind}" for kind, count in sorted(fired.items()))
     say(f"{run.posts:,} posts raised {raised or 'no alert'}.")
     if run.uncounted:

@@ -33,6 +33,13 @@ def test_silence_is_not_recovery(silent_minutes):
     assert minute_of([a for a in alerts if a.id == alert.id][-1].resolved_at) > 950
 
 
+def test_the_baseline_survives_days_of_silence_in_the_middle_of_an_incident():
+    traffic = Traffic().talk("青岚", 0, 330, 90, 0.2).incident("青岚", 300, minutes=30)
+    traffic.talk("青岚", 3 * DAY, 3 * DAY + 90, 90, 0.2).incident("青岚", 3 * DAY + 30)
+    _, second = fired(traffic.alerts())
+    assert second.expected_negative / second.posts < 0.3
+
+
 def test_one_subjects_stalled_crawler_is_not_recovery():
     traffic = Traffic().talk("白鹭", 0, 900, 90, 0.2).talk("青岚", 0, 330, 90, 0.2)
     alerts = traffic.incident("青岚", 300, minutes=30).alerts()

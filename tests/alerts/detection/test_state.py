@@ -103,6 +103,13 @@ def test_mentions_behind_the_clock_still_count():
     assert len(fired(play(detector, late, until=332))) == 1
 
 
+def test_mentions_years_behind_the_clock_change_nothing():
+    detector = Detector(Detection(volume_surge=True))
+    play(detector, Traffic().talk("青岚", 0, 300, 90, 0.2).in_order())
+    ancient = Traffic().incident("白鹭", -900 * DAY, source="archive").in_order()
+    assert play(detector, ancient, until=302) == []
+
+
 @pytest.mark.parametrize("lost_at", [250, 320, 345, 470, 560, 660])
 @pytest.mark.parametrize("kept_minutes", [0, 15, 100, DAY])
 def test_after_lost_state_nothing_alerts_twice_and_everything_is_resolved(

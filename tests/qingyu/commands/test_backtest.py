@@ -90,9 +90,10 @@ def test_rules_come_from_a_file_and_options_override_settings():
 
 
 def test_a_bad_row_is_reported_and_the_rest_is_judged():
-    write([*rows(), {"id": "x"}])
+    write([{"id": "x"}, *reversed(rows()), {"id": "y"}])
     result = run()
-    assert (result.exit_code, "Row 421" in result.stderr) == (1, True)
+    assert result.exit_code == 1
+    assert (result.stderr.count("Row 1:"), result.stderr.count("Row 422:")) == (1, 1)
     assert "耳机" in firing(result)
 
 
