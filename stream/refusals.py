@@ -33,7 +33,7 @@ async def explained(cluster: Cluster) -> AsyncIterator[None]:
             if isinstance(error, UserError):
                 break
             if refusal := missing_permission(error):
-                raise refusal from None
+                raise refusal from error
             if is_outage(error):
                 raise await why_unreachable(cluster) or _unavailable(cluster) from None
         raise

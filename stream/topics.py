@@ -32,7 +32,7 @@ async def _create_missing(
         return
     replicas = min(3, len((await admin.describe_cluster())["brokers"]))
     wanted = [_new_topic(cluster, settings, name, replicas) for name in missing]
-    for topic, code, message in (await admin.create_topics(wanted)).topic_errors:
+    for topic, code, message in sorted((await admin.create_topics(wanted)).topic_errors):
         error = errors.for_code(code)
         if error is errors.TopicAuthorizationFailedError:
             raise KafkaRefused(

@@ -223,7 +223,7 @@ async def test_certificate_for_another_host_is_not_trusted(broker, prefix):
 @pytest.mark.parametrize(
     ("client", "granted", "named"),
     [
-        ("create", None, r"permission to create the topic \S+posts, or to see it"),
+        ("create", None, r"permission to create the topic \S+alerts, or to see it"),
         ("read", None, "lack the permission to read it"),
         ("read", "Describe", r"permission on the topic \S+posts"),
         ("send", None, "permission"),
