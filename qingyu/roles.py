@@ -21,7 +21,7 @@ async def scorer(settings: Settings, cluster: Cluster, redis: Redis, health: Hea
     from stream.agent import run_agent
     from stream.groups import standings
     from stream.role import Role
-    from workers.inputs import inputs_by_topic
+    from workers.inputs import backlogs_to_skip, inputs_by_topic
     from workers.live_rules import LiveRules
     from workers.metrics import ScorerMetrics
     from workers.scorer import Scorer
@@ -34,7 +34,8 @@ async def scorer(settings: Settings, cluster: Cluster, redis: Redis, health: Hea
             f"The input topic {min(missing)} does not exist, or we may not read it. "
             "Create it, or mend `inputs` in the settings."
         )
-    has_scored = any(standing.committed is not None for standing in found.values())
+    committed = {partition: standing.committed for partition, standing in found.items()}
+    has_scored = any(offset is not None for offset in committed.values())
     metrics = ScorerMetrics(health.registry)
     rules = LiveRules(RuleStore(redis, cluster.prefix), settings.cache / "rules.json")
 
@@ -55,7 +56,8 @@ async def scorer(settings: Settings, cluster: Cluster, redis: Redis, health: Hea
         await asyncio.to_thread(rules.start)
         role = Role(
             name="scorer",
-            topics={topic: each.start for topic, each in inputs.items()},
+            topics=list(inputs),
+            skips_backlog=backlogs_to_skip(inputs, committed),
             handle=Scorer(cluster, decoders, serving, rules, metrics).handle,
             on_progress=health.beat,
             on_assigned=on_assigned,
@@ -94,7 +96,7 @@ async def detector(settings: Settings, cluster: Cluster, redis: Redis, health: H
 
     role = Role(
         name="detector",
-        topics={cluster.topic("mentions"): "earliest"},
+        topics=[cluster.topic("mentions")],
         handle=worker.handle,
         restore=worker.restore,
         on_progress=health.beat,

@@ -1,19 +1,17 @@
 """What a worker must say about itself to be run as a Faust agent."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-from stream.records import Batch, Outcome
-
-Start = Literal["earliest", "latest"]
+from stream.records import Batch, Outcome, Partition
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Role:
     name: str
-    topics: Mapping[str, Start]
-    """Each topic, and where a group that has never read it begins."""
+    topics: Sequence[str]
+    skips_backlog: Container[Partition] = ()
+    """Partitions that begin at their end, unless the group has committed there meanwhile."""
     handle: Callable[[Batch], Outcome]
     """Called off the event loop, one batch at a time. An exception ends the process."""
     on_progress: Callable[[], None]

@@ -33,7 +33,7 @@ async def open_ledger(
         first, end = firsts[their], ends[their]
         start = await consumer.committed(their)
         if start is None:
-            start = first if role.topics[partition.topic] == "earliest" else end
+            start = end if partition in role.skips_backlog else first
         elif start <= end:
             committed[partition] = start
         if bookmark is not None:

@@ -1,20 +1,29 @@
 """The topics that scorers read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from pydantic import Field
 
 from sentiment.posts.reading import Origin
 from stream.cluster import Cluster
-from stream.role import Start
+from stream.records import Partition
 
 
 class Input(Origin):
     """An existing topic to read besides our own."""
 
     topic: str = Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")
-    start: Start = "earliest"
+    start: Literal["earliest", "latest"] = "earliest"
 
 
 def inputs_by_topic(cluster: Cluster, extra: Sequence[Input]) -> dict[str, Input]:
     return {each.topic: each for each in (Input(topic=cluster.topic("posts")), *extra)}
+
+
+def backlogs_to_skip(
+    inputs: Mapping[str, Input], committed: Mapping[Partition, int | None]
+) -> set[Partition]:
+    """`latest` holds for a topic's first reading only: a partition added later is read whole."""
+    begun = {partition.topic for partition, offset in committed.items() if offset is not None}
+    return {at for at in committed if inputs[at.topic].start == "latest" and at.topic not in begun}

@@ -1,6 +1,6 @@
 """Choosing between the CPU and a GPU."""
 
-import ctypes.util
+import ctypes
 import importlib.util
 from functools import cache
 from typing import Literal
@@ -21,8 +21,9 @@ def choose_device(wanted: Literal["auto", "cpu", "cuda"]) -> Literal["cpu", "cud
 def _cuda_obstacle() -> str | None:
     if importlib.util.find_spec("torch") is None:
         return "torch is not installed (the `gpu` extra brings it)"
-    # Asked first, as importing torch costs seconds and hundreds of megabytes.
-    if ctypes.util.find_library("cuda") is None:
+    try:  # Asked first, as importing torch costs seconds and hundreds of megabytes.
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
         return "this machine has no NVIDIA driver"
     import torch
 

@@ -67,7 +67,7 @@ def idle_for_a_year(monkeypatch):
 
 
 async def test_worker_that_has_long_stood_by_takes_over(cluster, topic, idle_for_a_year):
-    role = Role(name="detector", topics={}, handle=None, on_progress=None, on_assigned=None)
+    role = Role(name="detector", topics=[], handle=None, on_progress=None, on_assigned=None)
     members = [GroupFlow(cluster, role, Batching(), None).new_client() for _ in range(2)]
     try:
         for member in members:

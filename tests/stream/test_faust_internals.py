@@ -63,7 +63,7 @@ async def agent(stack, cluster, monkeypatch):
 
     role = Role(
         name="scorer",
-        topics={cluster.topic("posts"): "earliest"},
+        topics=[cluster.topic("posts")],
         handle=handle,
         on_progress=lambda: None,
         on_assigned=lambda: None,

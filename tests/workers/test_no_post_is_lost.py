@@ -201,8 +201,9 @@ def test_posts_that_expired_unread_are_reported_and_the_rest_scored(stack):
     assert [entry["lost"] for entry in scorer.logged("records_expired_unread")] == [7]
 
 
-def test_added_partition_is_read_from_its_first_post(stack):
-    stack.start("scorer")
+def test_added_partition_is_read_from_its_first_post_even_on_a_topic_begun_at_its_end(stack):
+    inputs = [{"topic": stack.topic("posts"), "start": "latest"}]
+    stack.start("scorer", QINGYU_INPUTS=json.dumps(inputs))
     admin = AdminClient({"bootstrap.servers": stack.kafka})
     admin.create_partitions([NewPartitions(stack.topic("posts"), 5)])[stack.topic("posts")].result()
     stack.produce([{"id": "late", "text": "很好"}], partition=4)
