@@ -6,10 +6,12 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from alerts.detection.alert import Alert
+from alerts.detection.chronicle import Chronicle
 from alerts.detection.detector import Detector
 from alerts.detection.mention import Mention, mention_of
 from alerts.detection.rules import RuleSet
 from alerts.detection.settings import Detection
+from qingyu.dashboard.report import Report
 from qingyu.replay import by_arrival, closing_clock, with_arrivals
 from sentiment.posts.entries import Entry
 
@@ -27,12 +29,19 @@ class _OutOfOrder(Exception):
 
 class Backtest:
     def __init__(
-        self, settings: Detection, rules: RuleSet, open_model: Callable[[], "Predictor"]
+        self,
+        settings: Detection,
+        rules: RuleSet,
+        open_model: Callable[[], "Predictor"],
+        *,
+        reports: bool = False,
     ) -> None:
         """The model is opened only if a row has no label."""
         self._settings = settings
         self._rules = rules
         self._model = cache(open_model)
+        self._reports = reports
+        self.report: Report | None = None
         self.posts = 0
         self.uncounted = 0
         """The posts that were unreadable, or over a day old on arrival."""
@@ -47,7 +56,16 @@ class Backtest:
         return self._play(_sorted(self._mentions(read())))
 
     def _play(self, batches: Batches) -> list[Alert]:
-        detector, alerts, clock = Detector(self._settings), [], None
+        chronicle = Chronicle(whole=True) if self._reports else None
+        detector, alerts, clock = Detector(self._settings, chronicle), [], None
+        report = self.report = Report(detector.state) if self._reports else None
+
+        def advance(clock: float) -> list[Alert]:
+            decided = detector.advance(clock)
+            if report:
+                report.note(decided)
+            return decided
+
         self.posts = self.uncounted = 0
         for batch in batches:
             arrivals = [mention.received_at for mention in batch]
@@ -57,8 +75,8 @@ class Backtest:
             self.posts += len(batch)
             self.uncounted += [mention.minute for mention in batch].count(None)
             detector.observe(batch)
-            alerts += detector.advance(clock)
-        return alerts if clock is None else alerts + detector.advance(closing_clock(clock))
+            alerts += advance(clock)
+        return alerts if clock is None else alerts + advance(closing_clock(clock))
 
     def _mentions(self, entries: Iterable[Entry]) -> Batches:
         timed = with_arrivals(entries)

@@ -7,7 +7,7 @@ import re
 import tomllib
 from pathlib import Path
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import (
     BaseSettings,
     PydanticBaseSettingsSource,
@@ -76,8 +76,8 @@ class Settings(BaseSettings):
     batching: Batching = Batching()
     topics: Topics = Topics()
     detector: Detection = Detection()
-    notify: Notifying = Notifying()
     dashboard: Dashboard = Dashboard()
+    notify: Notifying = Field(Notifying(), validate_default=True)
     training: Training = Training()
 
     @field_validator("inference")
@@ -87,6 +87,11 @@ class Settings(BaseSettings):
             return inference
         # Beyond four, the one thread that reads and writes the records cannot keep up.
         return inference.model_copy(update={"cores": min(4, usable_cores())})
+
+    @field_validator("notify")
+    @classmethod
+    def _links_to_the_dashboard(cls, notify: Notifying, info: ValidationInfo) -> Notifying:
+        return notify.linking_to(info.data.get("dashboard", Dashboard()).public_url)
 
     @field_validator("redis")
     @classmethod

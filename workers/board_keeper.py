@@ -23,7 +23,7 @@ log = structlog.get_logger()
 
 
 class BoardKeeper:
-    """One write is in flight at a time, on a thread of its own. After a gap, all is written anew."""
+    """It writes on a thread of its own, one write at a time. After a gap, all is written anew."""
 
     def __init__(self, board: Board, fence: Checkpoints) -> None:
         self._board, self._fence = board, fence

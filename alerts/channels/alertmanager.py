@@ -70,7 +70,7 @@ class Alertmanager(HttpChannel):
             "annotations": {"summary": message.title, "description": message.plain()},
             "startsAt": iso(min(alert.started_at.timestamp(), now, ends)),
             "endsAt": iso(ends),
-        }
+        } | ({"generatorURL": page} if (page := self.say.page_of(alert.id)) else {})
 
 
 def _label(subject: str) -> str:

@@ -74,9 +74,10 @@ def compose(stories: Sequence[Story], say: Phrasing, detail: Detail, examples: i
     for story in stories:
         lead, headline = story[0], say.headline(story, named=named)
         ended = lead.news == News.ENDED
+        page = say.page_of(lead.alert.id) if named else None  # A service may refuse any link.
         if len(stories) > 1 and detail != Detail.FULL:
             gist = say.period(lead.alert) if ended else say.figures(lead.firing)
-            lines.append(Line(f"• {headline} — {gist}"))
+            lines.append(Line(f"• {headline} — {gist}", link=page))
             continue
         if len(stories) > 1:
             lines.append(Line(headline, "heading"))
@@ -92,6 +93,8 @@ def compose(stories: Sequence[Story], say: Phrasing, detail: Detail, examples: i
                 for example in lead.firing.examples[:examples]
                 if example.text.strip()
             ]
+        if page:
+            lines.append(Line(say.words["page"], link=page))
     if detail == Detail.UNQUOTED:
         lines.append(Line(say.words["quotations_refused"]))
     if len(stories) > 1:

@@ -17,6 +17,7 @@ class Phrasing:
         self.words = WORDING[to.language or settings.language]
         self._keyword = to.keyword or self.words["keyword"]
         self._zone: ZoneInfo = settings.timezone
+        self.page_of = settings.page_of
 
     def title(self, headline: str) -> str:
         return self.words["title"].format(keyword=self._keyword, headline=headline)

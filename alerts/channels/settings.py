@@ -4,7 +4,7 @@ import base64
 import binascii
 import re
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, SecretStr, StringConstraints, field_validator, model_validator
@@ -82,6 +82,16 @@ class Notifying(Section):
     gather_seconds: float = Field(2, ge=0, le=600)
     """How long an alert waits for others to share its message."""
     channels: dict[str, Destination] = Field(default_factory=dict)
+    _dashboard: str | None = None
+
+    def linking_to(self, dashboard: str | None) -> Self:
+        """Return the same settings, with links to alerts on the dashboard at that address."""
+        linking = self.model_copy()
+        linking._dashboard = dashboard
+        return linking
+
+    def page_of(self, alert_id: str) -> str | None:
+        return self._dashboard and f"{self._dashboard}/alerts/{quote(alert_id, safe='')}"
 
     @field_validator("channels")
     @classmethod

@@ -37,6 +37,8 @@ class Webhook(HttpChannel):
         body = alert.model_copy(update=masked).model_dump_json().encode()
         name, now = f"{quote(alert.id, safe='')}-{alert.revision}", int(time.time())
         headers = {"webhook-id": name, "webhook-timestamp": str(now)}
+        if page := self.say.page_of(alert.id):
+            headers["Link"] = f'<{page}>; rel="alternate"'
         if key := self.to.signing_key():
             signature = hmac.digest(key, f"{name}.{now}.".encode() + body, "sha256")
             headers["webhook-signature"] = f"v1,{base64.b64encode(signature).decode()}"

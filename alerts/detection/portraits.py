@@ -34,7 +34,7 @@ class Quotes:
 def portrait_of(state: State, name: str) -> Portrait | None:
     """It shares its lists with the state, so use it before the detector goes on."""
     subject = state.subjects.named.get(name)
-    moods = state.chronicle and state.chronicle.moods.get(name)
+    moods = state.chronicle.moods.get(name) if state.chronicle else None
     if subject is None or moods is None or state.now is None:
         return None
     usual = subject.baseline or _learnt_aside(state, name, state.now)

@@ -1,4 +1,4 @@
-"""What the detector shows the dashboard, in Redis. Every entry is whole, so a repeat is harmless."""
+"""What the detector shows the dashboard, in Redis. Entries are whole, so repeats are harmless."""
 
 import zlib
 from collections.abc import Sequence
@@ -137,7 +137,7 @@ class Board:
         """Return the subjects by rank, the feed among them, and how many there are in all."""
         key = self._key + ("watched" if watched else "subjects")
         names = cast(list[bytes], self._redis.zrevrange(key, 0, most - 1))
-        return [name.decode() for name in names], cast(int, self._redis.zcard(key))
+        return [name.decode() for name in names], self._redis.zcard(key)
 
     def portraits(self, names: Sequence[str]) -> list[Portrait]:
         return self._read(Portrait, [f"subject:{name}" for name in names])

@@ -24,6 +24,9 @@ def backtest(
     volume_surge: Annotated[
         bool, typer.Option("--volume-surge", help="Also alert on volume, whatever the mood.")
     ] = False,
+    report: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Also write charts, as one HTML page.")
+    ] = None,
     encoding: Encoding = "utf-8",
     source: Source = None,
     subject: Subject = None,
@@ -54,7 +57,12 @@ def backtest(
         return open_model(model, settings)
 
     watching = RuleSet(read_rule_file(rules) if rules else ())
-    run = Backtest(settings.detector.model_copy(update=changes), watching, open_bundle)
+    if report and not report.parent.is_dir():
+        raise UserError(f"--report: the folder {report.parent} does not exist. Create it first.")
+    if report and report.exists() and file.exists() and report.samefile(file):
+        raise UserError("--report would overwrite the posts. Name another file, as in report.html.")
+    detection = settings.detector.model_copy(update=changes)
+    run = Backtest(detection, watching, open_bundle, reports=report is not None)
     origin, bad = origin_of(source, subject, shape), BadRows()
 
     def read() -> Iterator[Entry]:
@@ -72,4 +80,7 @@ def backtest(
     say(f"{run.posts:,} posts raised {raised or 'no alert'}.")
     if run.uncounted:
         say(f"{run.uncounted:,} did not count: unreadable, or over a day old on arrival.")
+    if report and run.report:
+        run.report.write(report, file.name, run.posts)
+        say(f"The report is in {report}.")
     bad.exit_if_any()

@@ -1,5 +1,7 @@
 """The shape of every answer of the API, good or bad."""
 
+import asyncio
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import orjson
@@ -37,8 +39,27 @@ async def form_of(request: web.Request, form: type[Form]) -> Form:
     return form.model_validate_json(await body_of(request))
 
 
-def query_of(request: web.Request, form: type[Form]) -> Form:
-    return form.model_validate(dict(request.query))
+class Nothing(BaseModel):
+    pass
+
+
+def reading(path: str, work: Callable[[Any], Any], form: type[BaseModel] = Nothing) -> web.RouteDef:
+    """A GET whose address fills the form. `work` may block."""
+
+    async def handle(request: web.Request) -> web.Response:
+        asked = form.model_validate({**request.query, **request.match_info})
+        return answer(await asyncio.to_thread(work, asked))
+
+    return web.get(path, handle)
+
+
+def writing(method: str, path: str, work: Callable[[Form], Any], form: type[Form]) -> web.RouteDef:
+    """A request whose body fills the form. `work` may block."""
+
+    async def handle(request: web.Request) -> web.Response:
+        return answer(await asyncio.to_thread(work, await form_of(request, form)))
+
+    return web.route(method, path, handle)
 
 
 @web.middleware

@@ -7,7 +7,14 @@ from urllib.parse import quote
 import structlog
 from aiohttp import web
 
+from qingyu.connections import connect_redis
 from qingyu.dashboard.answers import MAX_BODY_BYTES, explain_failures
+from qingyu.dashboard.api.condition import Condition
+from qingyu.dashboard.api.opinion import Opinion
+from qingyu.dashboard.api.posts import Posts
+from qingyu.dashboard.api.review import review_routes
+from qingyu.dashboard.api.rules import rule_routes
+from qingyu.dashboard.api.silences import silence_routes
 from qingyu.dashboard.guard import STATIC, Guard, add_headers, is_loopback
 from qingyu.settings import Settings
 from sentiment.errors import UserError
@@ -44,7 +51,10 @@ class Site(Health):
             yield
 
     def _app(self, running: AsyncExitStack) -> web.Application:
-        guard = Guard(self._settings.dashboard)
+        settings, cluster = self._settings, self._cluster
+        redis = running.enter_context(connect_redis(settings))
+        guard, posts = Guard(settings.dashboard), Posts(settings, cluster, redis)
+        running.push_async_callback(posts.aclose)
         app = web.Application(
             middlewares=[explain_failures, guard.check], client_max_size=MAX_BODY_BYTES
         )
@@ -59,6 +69,12 @@ class Site(Health):
                 web.post("/login", guard.log_in),
                 web.post("/logout", guard.log_out),
                 web.static("/static", STATIC),
+                *Opinion(redis, cluster.prefix).routes(),
+                *Condition(settings, cluster, redis).routes(),
+                *silence_routes(redis, cluster.prefix),
+                *rule_routes(redis, cluster),
+                *review_routes(redis, cluster.prefix),
+                *posts.routes(),
             ]
         )
         return app

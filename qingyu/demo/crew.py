@@ -10,6 +10,7 @@ from pathlib import Path
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
+from qingyu.dashboard.starting import Launcher
 from qingyu.local.programs import end, free_port
 from qingyu.local.supervisor import Process, start_role
 from sentiment.errors import UserError
@@ -18,14 +19,19 @@ from sentiment.errors import UserError
 ROLES = ("scorer", "detector")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Member:
     role: str
     port: int
     process: Process
     log: Path
+    launcher: Launcher | None = None
+    relaunched: bool = False
 
     def check(self) -> None:
+        if self.process.poll() is not None and self.launcher and not self.relaunched:
+            # Another program may have taken its port while it was starting.
+            self.process, self.relaunched = self.launcher.start(), True
         if self.process.poll() is not None:
             last = self.log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
             raise UserError(f"The demo's {self.role} stopped: {last}")
@@ -61,4 +67,9 @@ def running_crew(kafka: str, redis_url: str, home: Path) -> Iterator[dict[str, M
             errors = running.enter_context(log.open("wb"))
             process = start_role(role, *options, environment=environment, errors=errors)
             crew[role] = Member(role, port, process, log)
+        log = home / "dashboard.log"
+        errors = running.enter_context(log.open("wb"))
+        launcher = Launcher("127.0.0.1", environment, ("--in-memory",), errors)
+        process = launcher.start()
+        crew["dashboard"] = Member("dashboard", launcher.port, process, log, launcher)
         yield crew

@@ -55,13 +55,15 @@ async def _perform(
         try:
             async with asyncio.TaskGroup() as tasks:
                 screens = [tasks.create_task(player.show(name)) for name in LINES]
-                await _play(script, player)
+                opened = time.time()
+                await _play(script, player, opened)
                 if sys.stdout.isatty():
                     say(f"{_summary(player)}\nStill running; Ctrl-C ends it. Try your own post:")
-                    say(
-                        f"  echo 用了三天就坏了 | QINGYU_KAFKA={cluster.servers} {sys.argv[0]} send -"
-                    )
-                    await _go_on(script, player, crew)
+                    send = f"QINGYU_KAFKA={cluster.servers} {sys.argv[0]} send -"
+                    say(f"  echo 用了三天就坏了 | {send}")
+                    if launcher := crew["dashboard"].launcher:
+                        launcher.announce()  # The posts have scrolled it away.
+                    await _go_on(script, player, crew, opened)
                 for screen in screens:
                     screen.cancel()
         except ExceptionGroup as failures:
@@ -70,14 +72,14 @@ async def _perform(
             say(_summary(player))
 
 
-async def _play(script: Story | Iterable[Timed], player: Player) -> None:
+async def _play(script: Story | Iterable[Timed], player: Player, now: float) -> None:
     if not isinstance(script, Story):
         if (last := await player.play(script)) is not None:
             await player.catch_up(closing_clock(last))
         return
-    now = time.time()
     history = script.history(now)
     if sys.stdout.isatty():
+        history = sorted([*history, *script.unfolding(now, 0, now)])
         await player.catch_up(history[0][0])  # Until the workers are up, nothing would be seen.
         for start in range(0, len(history), _POSTS_A_STEP):
             await player.play(history[start : start + _POSTS_A_STEP])
@@ -88,18 +90,20 @@ async def _play(script: Story | Iterable[Timed], player: Player) -> None:
 
 
 async def _go_on(
-    script: Story | Iterable[Timed], player: Player, crew: Mapping[str, Member]
+    script: Story | Iterable[Timed], player: Player, crew: Mapping[str, Member], opened: float
 ) -> None:
     """The sample story goes on in real time. A file's clock stays at its end."""
+    before = opened
     while True:
-        before = time.time()
         await asyncio.sleep(1)
         for member in crew.values():
             member.check()
         if isinstance(script, Story):
             now = time.time()
-            await player.play(script.posts("usual", before, now))
+            posts = [*script.posts("usual", before, now), *script.unfolding(opened, before, now)]
+            await player.play(sorted(posts))
             await player.tick(now)
+            before = now
 
 
 def _summary(player: Player) -> str:

@@ -21,6 +21,7 @@ _HISTORY_MINUTES = 360
 _INCIDENT_STARTS = 200
 _INCIDENT_MINUTES = 25
 _INCIDENT_A_MINUTE = 6.0
+_UNFOLDING_MINUTES = 20
 
 
 class Story:
@@ -44,6 +45,11 @@ class Story:
                 *self.posts("incident", broken, broken + _INCIDENT_MINUTES * 60),
             ]
         )
+
+    def unfolding(self, opened: float, start: float, end: float) -> Iterator[Timed]:
+        """A second incident, for those who stay to watch: it is half over at `opened`."""
+        half = _UNFOLDING_MINUTES * 60
+        return self.posts("unfolding", max(start, opened - half), min(end, opened + half))
 
     def posts(self, phase: str, start: float, end: float) -> Iterator[Timed]:
         texts = [row["text"] for row in self._rows if row["phase"] == phase]

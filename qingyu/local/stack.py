@@ -2,14 +2,16 @@
 
 import asyncio
 import os
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
 from qingyu.connections import connect_redis
+from qingyu.dashboard.starting import Launcher
 from qingyu.local.kafka_server import LocalKafka, kafka_jars
 from qingyu.local.programs import Server, end, find_program
 from qingyu.local.redis_server import LocalRedis
-from qingyu.local.supervisor import Child, interrupt_on_termination, start_role, supervise
+from qingyu.local.supervisor import Child, Process, interrupt_on_termination, start_role, supervise
 from qingyu.output import say
 from qingyu.roles import ROLES
 from qingyu.settings import Settings
@@ -31,7 +33,12 @@ def run_stack(settings: Settings) -> None:
             roles: list[Child] = []
             running.callback(lambda: end(*(role.process for role in roles)))
             for name in ROLES:
+                start: Callable[[], Process]
                 start = partial(start_role, name, "--port", "0", environment=os.environ)
+                if name == "dashboard":
+                    # Without a token it stays on loopback, even where metrics are served to all.
+                    host = settings.host if settings.dashboard.token else "127.0.0.1"
+                    start = Launcher(host, os.environ).start
                 roles.append(Child(name, start, start()))
             say(
                 f"qingyu is up on Kafka at {settings.cluster.servers}. Feed it with "

@@ -1,0 +1,122 @@
+"""How the service is doing, and whether what the page shows can be trusted."""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import Any
+
+from aiohttp import web
+from redis import Redis, RedisError
+
+from alerts.store.board import Board
+from model_store.scorers import Scorers
+from model_store.status import TrialStatus, read_status
+from qingyu.dashboard.answers import answer, reading
+from qingyu.dashboard.topic_tail import Remembered, latest_records
+from qingyu.settings import Settings
+from sentiment.timestamps import iso
+from stream.cluster import Cluster
+from stream.dead_letter import DeadLetter
+from stream.groups import Standing, standings
+from workers.inputs import inputs_by_topic
+
+DETECTOR_SILENT_SECONDS = 20
+BEHIND_SECONDS = 180
+_SHOWN_LETTERS = 10
+
+
+class Condition:
+    def __init__(self, settings: Settings, cluster: Cluster, redis: Redis) -> None:
+        self._cluster, self._redis = cluster, redis
+        self._has_login = settings.dashboard.token is not None
+        self._inputs = list(inputs_by_topic(cluster, () if cluster.in_memory else settings.inputs))
+        self._channels = [] if cluster.in_memory else list(settings.notify.channels)
+        self._flow = Remembered(self._ask_kafka, 2)
+        self._last_count: tuple[float, int] | None = None
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            reading("/api/status", self.status),
+            reading("/api/models", self.models),
+            web.get("/api/flow", self.flow),
+        ]
+
+    def status(self, _: object) -> dict[str, Any]:
+        head, prefix = None, self._cluster.prefix
+        try:
+            head = Board(self._redis, prefix).head()
+            faults = {
+                "detector": head is None or head.age_seconds > DETECTOR_SILENT_SECONDS,
+                "scorer": not any(each.live for each in Scorers(self._redis, prefix).reports()),
+            }
+        except RedisError:
+            faults = {"redis": True}
+        now = head and head.now and head.now * 60
+        if now and not (self._cluster.in_memory or any(faults.values())):  # A replay has its own.
+            faults["behind"] = time.time() - now > BEHIND_SECONDS
+        return {
+            "now": iso(now) if now else None,
+            "unjudged": head.waiting if head else 0,
+            "stale": [cause for cause, holds in faults.items() if holds],
+            "demo": self._cluster.in_memory,
+            "login": self._has_login,
+        }
+
+    def models(self, _: object) -> dict[str, Any]:
+        status = read_status(self._redis, self._cluster.prefix, time.time())
+        catalogue = status.catalogue
+        return {
+            "live": catalogue.live,
+            "canary": _trial(status.canary),
+            "shadow": _trial(status.shadow),
+            "withdrawn": status.withdrawn,
+            "versions": [
+                {"name": name, "published_at": iso(v.published_at), "uses": catalogue.uses(name)}
+                for name, v in reversed(catalogue.versions.items())
+            ],
+            "scorers": [each.model_dump(exclude={"drift"}) for each in status.scorers],
+            "drift": status.drift,
+        }
+
+    async def flow(self, _: web.Request) -> web.Response:
+        return answer(await self._flow.get())
+
+    async def _ask_kafka(self) -> dict[str, Any]:
+        topic = self._cluster.topic
+        groups = {"scorer": self._inputs, "detector": [topic("mentions")]}
+        groups |= {f"notifier.{name}": [topic("alerts")] for name in self._channels}
+        # Of the topics that the scorers write, only the ends are wanted.
+        asked = [*groups.items(), ("scorer", [topic("sentiments")])]
+        asked.append(("scorer", [topic("dead-letters")]))
+        *found, events, dead = [
+            list(each.values())
+            for each in await asyncio.gather(*(standings(self._cluster, *it) for it in asked))
+        ]
+        rate, letters = self._rate(events), []
+        held = sum(each.end - each.first for each in dead)
+        latest = await latest_records(self._cluster, "dead-letters", _SHOWN_LETTERS) if held else []
+        for record in latest:
+            with suppress(ValueError, TypeError):  # Anyone can write to a topic.
+                letter = DeadLetter.decode(record.value or b"")
+                shown = ("received_at", "code", "reason", "position")
+                letters.append({name: getattr(letter, name) for name in shown})
+        return {
+            "events_per_second": rate,
+            "lag": {name: sum(at.lag for at in of) for name, of in zip(groups, found, strict=True)},
+            "dead_letters": held,
+            "latest_dead_letters": letters,
+        }
+
+    def _rate(self, events: list[Standing]) -> float | None:
+        """Since the last time that Kafka was asked, if that is under a minute ago."""
+        before, now, count = self._last_count, time.monotonic(), sum(each.end for each in events)
+        self._last_count = now, count
+        if before is None or now - before[0] > 60:
+            return None
+        return round(max(count - before[1], 0) / (now - before[0]), 1)
+
+
+def _trial(status: TrialStatus | None) -> dict[str, Any] | None:
+    if status is None:
+        return None
+    return {"version": status.trial.version, "percent": status.trial.percent, **status.figures}

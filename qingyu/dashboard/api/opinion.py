@@ -1,0 +1,146 @@
+"""Is anything wrong, since when, and what are people saying? All of it is read from the board."""
+
+import time
+from functools import lru_cache
+from typing import Any, Literal
+
+from aiohttp import web
+from pydantic import BaseModel, Field
+from redis import Redis
+
+from alerts.detection.portraits import Portrait, Quotes
+from alerts.detection.subject import FEED
+from alerts.detection.tally import DAY, HOUR
+from alerts.detection.terms import key_terms
+from alerts.store.board import MAX_SUBJECTS, Board, Head
+from alerts.store.silences import Silences
+from qingyu.dashboard.answers import Refusal, reading
+from qingyu.dashboard.api.silences import shown_silence
+from qingyu.dashboard.series import series_of, span_around, summary_of, swaps_of
+from sentiment.text.folding import fold
+from sentiment.timestamps import iso
+
+_RANGES = {"hour": HOUR, "day": DAY, "week": 7 * DAY}
+_MOST_ALERTS, _MOST_RESOLVED, _MOST_POSTS = 50, 5, 20
+_SPARK_BARS = 48
+
+
+class Ranged(BaseModel):
+    range: Literal["hour", "day", "week"] = "day"
+
+
+class Listing(Ranged):
+    search: str = Field("", max_length=200)
+    watched: bool = False
+    offset: int = Field(0, ge=0, le=MAX_SUBJECTS)
+    limit: int = Field(25, ge=1, le=200)
+
+
+class Named(Ranged):
+    name: str = FEED
+
+
+class Identified(BaseModel):
+    id: str
+
+
+class Opinion:
+    def __init__(self, redis: Redis, prefix: str) -> None:
+        self._board, self._silences = Board(redis, prefix), Silences(redis, prefix)
+        self._folded = lru_cache(2 * MAX_SUBJECTS)(fold)
+        self._terms = lru_cache(64)(key_terms)
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            reading("/api/overview", self.overview, Listing),
+            reading("/api/subject", self.subject, Named),
+            reading("/api/alerts/{id}", self.alert, Identified),
+        ]
+
+    def overview(self, asked: Listing) -> dict[str, Any]:
+        head, feed = self._board.head(), self._portrait(FEED)
+        names, total = self._listed(asked)
+        index = self._board.alert_index()
+        firing = [id for id, _, fires in index if fires]
+        resolved = [id for id, _, fires in index if not fires]
+        alerting = {subject for _, subject, fires in index if fires}
+        span = _span(asked, head, feed)
+        return {
+            "feed": feed and summary_of(feed, series_of(feed, *span)),
+            "swaps": swaps_of(head.swaps if head else []),
+            "firing": len(firing),
+            "alerts": self._board.alerts(firing[:_MOST_ALERTS] + resolved[:_MOST_RESOLVED]),
+            "silenced": self._silenced(alerting),
+            "total": total,
+            "subjects": [
+                summary_of(each, series_of(each, *span, _SPARK_BARS))
+                | {"firing": each.name in alerting}
+                for each in self._board.portraits(names)
+            ],
+        }
+
+    def subject(self, asked: Named) -> dict[str, Any]:
+        head = self._board.head()
+        if not (portrait := self._portrait(asked.name)):
+            reason = "No post of the last week was counted under this subject."
+            raise Refusal(404, "no_such_subject", reason)
+        span, quotes = _span(asked, head, self._portrait(FEED)), self._board.quotes(asked.name)
+        ids = [id for id, subject, _ in self._board.alert_index() if subject == asked.name]
+        usual = quotes.usual + (self._board.quotes(FEED).usual if len(quotes.usual) < 10 else [])
+        texts = tuple(text for _, text, _, _ in quotes.negative)
+        return summary_of(portrait, series_of(portrait, *span)) | {
+            "swaps": swaps_of(head.swaps if head else []),
+            "alerts": self._board.alerts(ids[:_MOST_ALERTS]),
+            "terms": self._terms(texts, tuple(usual), asked.name),
+            "latest_negative": _latest(quotes),
+        }
+
+    def alert(self, asked: Identified) -> dict[str, Any]:
+        head = self._board.head()
+        if not (found := self._board.alerts([asked.id])):
+            reason = "There is no such alert. Alerts are kept for a week."
+            raise Refusal(404, "no_such_alert", reason)
+        alert, now = found[0], time.time()
+        portrait = self._portrait(alert.subject or FEED)
+        silences = [s for s in self._silences.active(now) if s.mutes(alert.subject, now)]
+        return {
+            "alert": alert,
+            "series": portrait and series_of(portrait, *span_around(alert, _now(head))),
+            "swaps": swaps_of(head.swaps if head else []),
+            "related": self._board.alerts(alert.related),
+            "silence": shown_silence(silences[-1]) if silences else None,
+        }
+
+    def _listed(self, asked: Listing) -> tuple[list[str], int]:
+        end, wanted = asked.offset + asked.limit, fold(asked.search.strip())
+        most = MAX_SUBJECTS if wanted else end + 1
+        names, total = self._board.names(watched=asked.watched, most=most)
+        names = [n for n in names if n != FEED and (not wanted or wanted in self._folded(n))]
+        return names[asked.offset : end], len(names) if wanted else max(total - 1, 0)
+
+    def _portrait(self, name: str) -> Portrait | None:
+        return next(iter(self._board.portraits([name])), None)
+
+    def _silenced(self, subjects: set[str]) -> list[str | None]:
+        now = time.time()
+        active = self._silences.active(now)
+        return [n or None for n in subjects if any(s.mutes(n or None, now) for s in active)]
+
+
+def _now(head: Head | None) -> int:
+    return head.now if head and head.now else int(time.time() // 60)
+
+
+def _span(asked: Ranged, head: Head | None, feed: Portrait | None) -> tuple[int, int]:
+    """It starts no earlier than the feed did: what came before is unknown, not quiet."""
+    now = _now(head)
+    began = feed.moods.minutes[0] if feed and feed.moods.minutes else now
+    return min(max(now - _RANGES[asked.range], began), now - HOUR), now
+
+
+def _latest(quotes: Quotes) -> list[dict[str, Any]]:
+    newest = sorted(quotes.negative, key=lambda post: post[0])[::-1][:_MOST_POSTS]
+    return [
+        {"at": iso(minute * 60), "text": text, "source": source or None, "url": url}
+        for minute, text, source, url in newest
+    ]

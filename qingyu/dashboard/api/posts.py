@@ -1,0 +1,127 @@
+"""Posts over HTTP: scored on the spot, or handed to Kafka."""
+
+import asyncio
+import time
+import uuid
+from contextlib import AsyncExitStack
+from typing import Any, NamedTuple
+
+from aiohttp import web
+from redis import Redis
+
+from alerts.detection.rules import subjects_of
+from qingyu.dashboard.answers import Refusal, answer, body_of
+from qingyu.dashboard.live_model import LiveModel
+from qingyu.settings import Settings
+from sentiment.events import sentiment_event
+from sentiment.posts.building import build_post
+from sentiment.posts.decoding import PostDecoder, encode_post
+from sentiment.posts.json_values import parse_json
+from sentiment.posts.limits import MAX_POSTS_IN_RECORD, InvalidPost, too_large
+from sentiment.posts.post import MAX_POST_BYTES, Post, Rejected, Skipped
+from sentiment.posts.reading import Origin
+from stream.cluster import Cluster
+from stream.records import Outgoing
+from stream.sender import Sender
+
+_GIVE_UP_SECONDS = 20
+_NO_POST = Rejected("not_a_post", 'It is no post. A post looks like {"text": "..."}.')
+_TOO_MANY = Rejected("too_many_posts", f"Send at most {MAX_POSTS_IN_RECORD:,} posts at a time.")
+
+
+class Received(NamedTuple):
+    posts: list[Post]
+    values: list[bytes]
+    skipped: int
+    is_one: bool
+
+
+class Posts:
+    def __init__(self, settings: Settings, cluster: Cluster, redis: Redis) -> None:
+        self._cluster = cluster
+        self._decoder = PostDecoder(settings.reading, Origin())
+        self._live = LiveModel(settings, cluster, redis)
+        self._sender: Sender | None = None
+        self._connection, self._connecting = AsyncExitStack(), asyncio.Lock()
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.post("/api/score", self.score), web.post("/api/posts", self.send)]
+
+    async def aclose(self) -> None:
+        self._sender = None
+        await self._connection.pop_all().aclose()
+
+    async def score(self, request: web.Request) -> web.Response:
+        received_at, body = time.time(), await body_of(request)
+        posts, _, _, is_one = await asyncio.to_thread(self._read, body, skips=False)
+        model, rules = await self._live.current()
+
+        def events() -> list[dict[str, Any]]:
+            predictions, now = model.predict([post.opinion for post in posts]), time.time()
+            return [
+                sentiment_event(
+                    post,
+                    prediction,
+                    model=model.name,
+                    subjects=subjects_of(post, rules.matching(post.full_text)),
+                    received_at=received_at,
+                    scored_at=now,
+                )
+                for post, prediction in zip(posts, predictions, strict=True)
+            ]
+
+        async with self._live.turn:
+            made = await asyncio.to_thread(events)
+        return answer(made[0] if is_one else made)
+
+    async def send(self, request: web.Request) -> web.Response:
+        body, topic = await body_of(request), self._cluster.topic("posts")
+        posts, values, skipped, _ = await asyncio.to_thread(self._read, body, skips=True)
+        async with self._connecting:
+            sender = self._sender = self._sender or await self._connection.enter_async_context(
+                Sender(self._cluster, _GIVE_UP_SECONDS)
+            )
+        try:
+            await sender.deliver(
+                Outgoing(topic, post.key, value) for post, value in zip(posts, values, strict=True)
+            )
+        except Exception:
+            if sender is self._sender:  # A producer that has failed may never send again.
+                await self.aclose()
+            raise
+        return answer({"accepted": len(posts), "skipped": skipped, "ids": [p.id for p in posts]})
+
+    def _read(self, body: bytes, *, skips: bool) -> Received:
+        """Take all of a request or none of it, so that its sender never has to work out which."""
+        try:
+            parsed = parse_json(body)
+        except InvalidPost as error:
+            raise _refusal(error.rejected) from None
+        items = parsed if type(parsed) is list else [parsed]
+        if len(items) > MAX_POSTS_IN_RECORD:
+            raise _refusal(_TOO_MANY)
+        found = [(at, each) for at, item in enumerate(items) for each in self._decoder.find(item)]
+        if len(found) > MAX_POSTS_IN_RECORD:
+            raise _refusal(_TOO_MANY)
+        position, times = f"http:{uuid.uuid4().hex}", self._decoder.times
+        posts: list[Post] = []
+        values = []
+        for index, each in found:
+            if isinstance(each, Skipped) and skips:
+                continue
+            if not isinstance(each, tuple):
+                raise _refusal(each if isinstance(each, Rejected) else _NO_POST, index=index)
+            try:
+                posts.append(build_post(*each, times, (position, len(posts)), False))
+                values.append(encode_post(posts[-1]))
+                if len(values[-1]) > MAX_POST_BYTES:
+                    raise too_large(len(values[-1]))
+            except InvalidPost as error:
+                raise _refusal(error.rejected, index=index) from None
+        is_one = len(posts) == 1 and isinstance(first := found[0][1], tuple) and first[0] is parsed
+        return Received(posts, values, len(found) - len(posts), is_one)
+
+
+def _refusal(rejected: Rejected, **details: int) -> Refusal:
+    status = 413 if rejected.code in ("too_large", "too_many_posts") else 400
+    return Refusal(status, rejected.code, rejected.reason, **details)

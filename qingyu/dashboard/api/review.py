@@ -1,0 +1,38 @@
+"""Labelling the posts that wait for review."""
+
+from typing import Annotated, Any
+
+from aiohttp import web
+from pydantic import BaseModel, Field, StringConstraints
+from redis import Redis
+
+from model_store.labels import Labels, Vote
+from model_store.review_queue import ReviewQueue
+from qingyu.dashboard.answers import Refusal, reading, writing
+from sentiment.labels import Label
+
+
+class Page(BaseModel):
+    limit: int = Field(50, ge=1, le=1000)
+
+
+class Ballot(BaseModel):
+    id: str = Field(max_length=64)
+    label: Label
+    by: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
+
+
+def review_routes(redis: Redis, prefix: str) -> list[web.RouteDef]:
+    queue, labels = ReviewQueue(redis, prefix), Labels(redis, prefix)
+
+    def waiting(asked: Page) -> list[dict[str, str]]:
+        """Neither the model's answer nor why the post was queued, which would sway the reader."""
+        return [{"id": post.id, "text": post.text} for post in queue.waiting(asked.limit)]
+
+    def label(ballot: Ballot) -> dict[str, Any]:
+        added = labels.add([Vote(ballot.id, "", ballot.label, ballot.by)])
+        if added.unknown:
+            raise Refusal(404, "no_such_post", "The post has left the queue. Go on to the next.")
+        return {"changed": bool(added.changed)}
+
+    return [reading("/api/review", waiting, Page), writing("POST", "/api/review", label, Ballot)]

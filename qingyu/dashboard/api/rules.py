@@ -1,0 +1,66 @@
+"""Watch rules, and what one would match before it is saved."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+import orjson
+from aiohttp import web
+from pydantic import BaseModel
+from redis import Redis
+
+from alerts.detection.rules import Rule, RuleSet
+from alerts.store.rules import RuleStore
+from qingyu.dashboard.answers import Refusal, answer, form_of, reading, writing
+from qingyu.dashboard.topic_tail import Remembered, latest_records
+from stream.cluster import Cluster
+from stream.records import Record
+
+_PREVIEWED_POSTS, _SHOWN_POSTS = 2000, 10
+
+
+class Named(BaseModel):
+    name: str
+
+
+def rule_routes(redis: Redis, cluster: Cluster) -> list[web.RouteDef]:
+    store = RuleStore(redis, cluster.prefix)
+    events = Remembered(lambda: latest_records(cluster, "sentiments", _PREVIEWED_POSTS), 10)
+
+    def put(rule: Rule) -> list[Rule]:
+        store.put([rule])
+        return store.load()
+
+    def remove(asked: Named) -> list[Rule]:
+        if not store.remove(asked.name):
+            raise Refusal(404, "no_such_rule", "No rule has this name.")
+        return store.load()
+
+    async def preview(request: web.Request) -> web.Response:
+        rule = await form_of(request, Rule)
+        return answer(await asyncio.to_thread(_matches, rule, await events.get()))
+
+    return [
+        reading("/api/rules", lambda _: store.load()),
+        writing("POST", "/api/rules", put, Rule),
+        writing("DELETE", "/api/rules", remove, Named),
+        web.post("/api/rules/preview", preview),
+    ]
+
+
+def _matches(rule: Rule, records: list[Record]) -> dict[str, Any]:
+    rules, matched = RuleSet([rule]), []
+    posts = {record.key or record.position: record.value for record in records}  # Each once.
+    for value in posts.values():
+        with suppress(ValueError, KeyError, TypeError):  # Anyone can write to a topic.
+            event = orjson.loads(value or b"")
+            text = "\n".join(filter(None, (event["title"], event["text"])))
+            if rules.matching(text):
+                shown = {name: event[name] for name in ("label", "source", "url")}
+                matched.append({"at": event["received_at"], "text": text[:300], **shown})
+    return {
+        "checked": len(posts),
+        "matched": len(matched),
+        "negative": sum(post["label"] == "negative" for post in matched),
+        "posts": matched[:_SHOWN_POSTS],
+    }

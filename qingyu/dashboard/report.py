@@ -1,0 +1,109 @@
+"""A backtest's charts as one page that needs no server and no network."""
+
+import base64
+import re
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from alerts.detection.alert import Alert
+from alerts.detection.portraits import portrait_of
+from alerts.detection.state import State
+from alerts.detection.subject import FEED
+from qingyu.dashboard.series import series_of, span_around, summary_of, swaps_of
+from sentiment.errors import UserError
+
+MOST_ALERTS, MOST_SUBJECTS = 200, 30
+
+_STATIC = Path(__file__).with_name("static")
+_IMPORT = re.compile(r'from "\./(\w+\.js)"')
+_PAGE = """<!doctype html>
+<html>
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'">
+<title>qingyu</title>
+<style>{styles}</style>
+<script type="importmap">{modules}</script>
+<script type="application/json" id="findings">{findings}</script>
+<script type="module">import "report.js";</script>
+</head>
+<body>
+<header class="top"><span class="brand"><b>晴雨</b> qingyu</span><div class="tools"></div></header>
+<main></main>
+</body>
+</html>
+"""
+
+
+class Report:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._alerts: dict[str, Alert] = {}
+        self._charts: dict[str, dict[str, Any]] = {}
+
+    def note(self, alerts: list[Alert]) -> None:
+        """Call it as the file is played: an incident is drawn against what was usual then."""
+        state, now = self._state, self._state.now or 0
+        for alert in alerts:
+            self._alerts[alert.id] = alert
+            portrait = portrait_of(state, alert.subject or FEED)
+            if portrait and (alert.id in self._charts or len(self._charts) < MOST_ALERTS):
+                self._charts[alert.id] = series_of(portrait, *span_around(alert, now))
+
+    def write(self, path: Path, title: str, posts: int) -> None:
+        state = self._state
+        self.note([alert for alert in self._alerts.values() if alert.status == "firing"])
+        findings = {
+            "title": title,
+            "posts": posts,
+            "alerts": [alert.model_dump(mode="json") for alert in self._alerts.values()],
+            "charts": self._charts,
+            "swaps": swaps_of(state.chronicle.swaps[1:] if state.chronicle else []),
+            "subjects": self._subjects(state),
+            "total": len(state.subjects.named) - 1,
+        }
+        sheets = ("base.css", "views.css", "charts.css")
+        page = _PAGE.format(
+            styles="".join((_STATIC / name).read_text("utf-8") for name in sheets),
+            modules=_inert({"imports": _modules("report.js")}),
+            findings=_inert(findings),
+        )
+        try:
+            path.write_text(page, "utf-8")
+        except OSError as error:
+            raise UserError(
+                f"Cannot write the report to {path}: {error.strerror}. Name another file."
+            ) from None
+
+    def _subjects(self, state: State) -> list[dict[str, Any]]:
+        """The feed, then those that alerted, then the watched, then the busiest."""
+        if not (feed := portrait_of(state, FEED)):
+            return []
+        alerted, named = {alert.subject for alert in self._alerts.values()}, state.subjects.named
+
+        def weight(name: str) -> tuple[bool, bool, bool, int]:
+            return name == FEED, name in alerted, named[name].watched, named[name].tally.posts[-1]
+
+        names = sorted(named, key=weight, reverse=True)[: MOST_SUBJECTS + 1]
+        portraits = filter(None, (portrait_of(state, name) for name in names))
+        span = feed.moods.minutes[0], max(state.now or 0, feed.moods.minutes[-1] + 1)
+        return [summary_of(each, series_of(each, *span, 200)) for each in portraits]
+
+
+def _modules(name: str) -> dict[str, str]:
+    """The page's own script and all that it imports, each as a data address."""
+    source = (_STATIC / name).read_text("utf-8")
+    inlined = base64.b64encode(_IMPORT.sub(r'from "\1"', source).encode()).decode()
+    modules = {name: f"data:text/javascript;base64,{inlined}"}
+    for imported in _IMPORT.findall(source):
+        modules |= _modules(imported)
+    return modules
+
+
+def _inert(value: Any) -> str:
+    """JSON in which no post can close the element that holds it."""
+    return orjson.dumps(value).decode().replace("<", r"\u003c")

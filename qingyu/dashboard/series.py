@@ -1,0 +1,72 @@
+"""A subject's counts in the bars of a chart, beside what would be usual."""
+
+import math
+from typing import Any
+
+from alerts.detection.alert import Alert
+from alerts.detection.baseline import Baseline
+from alerts.detection.chronicle import finest_step
+from alerts.detection.explaining import minute_of
+from alerts.detection.portraits import Portrait
+from alerts.detection.tally import DAY, HOUR
+from sentiment.labels import LABELS
+from sentiment.timestamps import iso
+
+_STEPS = (1, 2, 5, 10, 15, 30, HOUR, 2 * HOUR, 4 * HOUR, 8 * HOUR, DAY)
+_SIGMAS = 2
+
+
+def series_of(portrait: Portrait, start: int, end: int, bars: int = 100) -> dict[str, Any]:
+    """Times are minutes. There are about `bars` bars at most, and the last may be unfinished."""
+    finest, length = finest_step(start, portrait.moods.aged), end - start
+    steps = (step for step in _STEPS if step % finest == 0 and length <= step * bars)
+    step = next(steps, DAY * math.ceil(length / bars / DAY))
+    start -= start % step
+    spans = [(first, min(first + step, end)) for first in range(start, end, step)]
+    negative, neutral, positive = columns = [[0] * len(spans) for _ in LABELS]
+    for minute, bad, plain, good in portrait.moods.between(start, end):
+        bar = (minute - start) // step
+        negative[bar] += bad
+        neutral[bar] += plain
+        positive[bar] += good
+    usual, posts = portrait.usual, map(sum, zip(*columns, strict=True))
+    return {
+        "start": iso(start * 60),
+        "step_minutes": step,
+        **dict(zip(LABELS, columns, strict=True)),
+        "usual_posts": [round(usual.posts(*s), 1) for s in spans]
+        if usual and usual.rates
+        else None,
+        "usual_negative": usual and [_band(usual, *bar) for bar in zip(spans, posts, strict=True)],
+    }
+
+
+def summary_of(portrait: Portrait, series: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "subject": portrait.name or None,
+        "watched": portrait.watched,
+        "unusual": portrait.unusual,
+        "posts": sum(sum(series[label]) for label in LABELS),
+        "negative": sum(series["negative"]),
+        "series": series,
+    }
+
+
+def span_around(alert: Alert, now: int) -> tuple[int, int]:
+    """Enough before and after an incident to see what it rose from."""
+    start, end = minute_of(alert.started_at), minute_of(alert.resolved_at or alert.updated_at)
+    end = end if alert.resolved_at else max(end, now)
+    margin = max(HOUR, end - start)
+    return start - 2 * margin, max(min(end + margin, now), end)
+
+
+def swaps_of(swaps: list[tuple[int, str]]) -> list[dict[str, str]]:
+    return [{"at": iso(minute * 60), "model": model} for minute, model in swaps]
+
+
+def _band(usual: Baseline, span: tuple[int, int], posts: int) -> tuple[float, float]:
+    """How many of so many posts are usually negative: by chance, and as the mood wanders."""
+    share, noise = usual.share(*span), usual.noise
+    chance = posts * share * (1 - share)
+    spread = _SIGMAS * math.sqrt(chance * noise.clumping + chance**2 * (usual.doubt + noise.drift))
+    return round(max(posts * share - spread, 0), 1), round(min(posts * share + spread, posts), 1)

@@ -1,0 +1,37 @@
+"""Starting the dashboard for `up` and `demo`."""
+
+import socket
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import IO
+
+from qingyu.local.programs import free_port
+from qingyu.local.supervisor import Process, start_role
+from qingyu.output import say
+
+USUAL_PORT = 8080
+
+
+@dataclass(slots=True)
+class Launcher:
+    host: str
+    environment: Mapping[str, str]
+    options: tuple[str, ...] = ()
+    errors: IO[bytes] | None = None
+    port: int = USUAL_PORT
+
+    def start(self) -> Process:
+        """Take the port or, if something else has it, any other, and say which."""
+        try:
+            family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
+            socket.create_server((self.host, self.port), family=family).close()
+        except OSError:
+            self.port = free_port()
+        self.announce()
+        environment = {**self.environment, "QINGYU_HOST": self.host}
+        options = (*self.options, "--port", str(self.port))
+        return start_role("dashboard", *options, environment=environment, errors=self.errors)
+
+    def announce(self) -> None:
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        say(f"The dashboard is at http://{f'[{host}]' if ':' in host else host}:{self.port}")

@@ -1,0 +1,48 @@
+// Building elements. A string always becomes a text node, so no post can become markup.
+
+function build(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes ?? {})) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) element.setAttribute(name, value);
+  }
+  fill(element, children);
+  return element;
+}
+
+/** `tag` may carry classes, as in "div.card.wide". */
+export function h(tag, attributes, ...children) {
+  const [name, ...classes] = tag.split(".");
+  const named = classes.length ? { class: classes.join(" ") } : {};
+  return build(document.createElement(name), { ...named, ...attributes }, children);
+}
+
+export function svg(name, attributes, ...children) {
+  return build(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, children);
+}
+
+export function fill(element, ...children) {
+  const shown = children.flat(Infinity).filter((child) => child != null && child !== false);
+  element.replaceChildren(...shown);
+}
+
+/** Return a function that redraws the element only for new data, which keeps focus and selection. */
+export function redrawing(element, draw) {
+  let drawn;
+  return (data) => {
+    const latest = JSON.stringify(data);
+    if (latest !== drawn) fill(element, draw(data));
+    drawn = latest;
+  };
+}
+
+/** A stranger chose the address, so only http and https are links, and each shows its host. */
+export function outsideLink(address) {
+  let url;
+  try {
+    url = new URL(address);
+  } catch {
+    return null;
+  }
+  if (!["http:", "https:"].includes(url.protocol)) return null;
+  return h("a", { href: url.href, target: "_blank", rel: "noopener noreferrer" }, `${url.host} ↗`);
+}

@@ -1,0 +1,61 @@
+// Which models serve, and how posts are flowing.
+import { ask } from "./api.js";
+import { h, redrawing } from "./dom.js";
+import { badge, card, empty, stat, table } from "./parts.js";
+import { number, percent, t, when } from "./words.js";
+
+export function healthView() {
+  const [places, flow, details, letters] = [h("div.tiles"), h("div.tiles"), h("div.columns"), h("div")];
+  const shows = {
+    "api/models": [redrawing(places, lineup), redrawing(details, registry)],
+    "api/flow": [redrawing(flow, figures), redrawing(letters, deadLetters)],
+  };
+  const load = ([path, parts]) => ask(path).then((data) => parts.forEach((show) => show(data)));
+  const refresh = () => Promise.all(Object.entries(shows).map(load));
+  return { element: h("div.stack", {}, h("h1", {}, t("health")), places, flow, details, letters), refresh };
+}
+
+const tile = (...parts) => h("section.card", {}, stat(...parts));
+
+function lineup({ live, canary, shadow, withdrawn, drift }) {
+  const seen = drift[live];
+  const fit = seen && t("confidence", { share: percent(seen.mean_confidence), unknown: percent(seen.unknown_word_share) });
+  const gone = withdrawn && t("withdrawn", { version: withdrawn.version, reason: withdrawn.detail });
+  return [
+    tile(t("live"), live ?? t("none"), fit),
+    tile(t("canary"), canary?.version ?? t("none"), canary ? trial(canary) : gone),
+    tile(t("shadow"), shadow?.version ?? t("none"), shadow && trial(shadow)),
+  ];
+}
+
+function trial({ percent: share, compared, agreement }) {
+  const reach = share && t("of_posts", { share: `${share}%` });
+  return [reach, compared && t("agreement", { share: percent(agreement), count: number(compared) })].filter(Boolean).join(" · ");
+}
+
+function registry({ scorers, versions }) {
+  const serving = scorers.map((each) => {
+    const trouble = [each.trouble, ...Object.values(each.refused)].filter(Boolean).join(" ");
+    return [each.scorer, ...[each.live, each.canary, each.shadow].map((name) => name ?? "–"), trouble ? h("span.error", {}, trouble) : "–"];
+  });
+  const use = (name) => badge("watched", t(name === "previous" ? "previous_use" : name));
+  const known = versions.map((each) => [each.name, when(each.published_at), each.uses.map(use)]);
+  return [
+    card(t("scorers"), serving.length ? table(["scorer", "live", "canary", "shadow", "trouble"], serving) : empty("stale_scorer")),
+    card(t("versions"), known.length ? table(["model", "published", "use"], known) : empty("none")),
+  ];
+}
+
+function figures({ events_per_second: rate, lag, dead_letters: dead }) {
+  const groups = Object.entries(lag).map(([group, count]) => `${group.includes(".") ? group : t(group)} ${number(count)}`);
+  return [
+    tile(t("throughput"), rate === null ? "…" : number(rate)),
+    tile(t("lag"), number(Object.values(lag).reduce((sum, count) => sum + count)), groups.join(" · ")),
+    tile(t("dead_letters"), number(dead)),
+  ];
+}
+
+function deadLetters({ latest_dead_letters: letters }) {
+  const rows = letters.map((each) => [when(each.received_at), each.reason, each.position]);
+  return rows.length > 0 && card(t("dead_letters"), table(["time", "reason", "position"], rows));
+}

@@ -1,0 +1,98 @@
+// Open alerts first, then the feed as a whole, then subjects by how unusual they are.
+import { latestOnly } from "./api.js";
+import { chart, sparkline } from "./chart.js";
+import { h, redrawing } from "./dom.js";
+import { alertAddress, alertList, badge, card, chips, empty, figures, period, rangePicker, stateBadge, subjectAddress } from "./parts.js";
+import { nameOf, number, percent, t } from "./words.js";
+
+const PAGE = 25;
+const FIRST_ALERTS = 6;
+
+export function overview() {
+  const [open, feed, rows, ended, count] = [h("section"), h("div"), h("div"), h("div"), h("span.note")];
+  const restart = () => turnTo(0);
+  const range = rangePicker(refreshQuietly);
+  const search = h("input", { type: "search", placeholder: t("search"), "aria-label": t("search"), maxlength: 200, oninput: restart });
+  const watched = h("input", { type: "checkbox", onchange: restart });
+  const more = h("details");
+  let offset = 0;
+
+  const parts = {
+    open: redrawing(open, (data) => openAlerts(data, more)),
+    feed: redrawing(feed, feedChart),
+    rows: redrawing(rows, (data) => subjectRows(data, turnTo)),
+    ended: redrawing(ended, (alerts) => alerts.length > 0 && card(t("lately_resolved"), alertList(alerts))),
+  };
+  const load = latestOnly(({ alerts, firing, silenced, feed, swaps, subjects, total }) => {
+    if (offset > 0 && offset >= total) return restart();
+    document.title = firing ? `(${firing}) qingyu` : "qingyu";
+    count.textContent = t("ranked", { count: number(total) });
+    parts.open({ alerts: alerts.filter((alert) => alert.status === "firing"), firing, silenced: silenced.sort() });
+    parts.feed({ feed, swaps, alerts: alerts.filter((alert) => alert.subject === null) });
+    parts.rows({ subjects, total, offset, filtered: Boolean(search.value || watched.checked) });
+    parts.ended(alerts.filter((alert) => alert.status === "resolved"));
+  });
+
+  function refresh() {
+    const query = { range: range.range, search: search.value, watched: watched.checked, offset, limit: PAGE };
+    return load(`api/overview?${new URLSearchParams(query)}`);
+  }
+  function refreshQuietly() {
+    refresh().catch(() => {}); // The next regular refresh tells of a failure.
+  }
+  function turnTo(first) {
+    offset = first;
+    refreshQuietly();
+  }
+
+  const filters = h("div.controls", {}, h("label.check", {}, watched, t("watched_only")), search);
+  const subjects = h("section.card", {}, h("div.bar", {}, h("h2", {}, t("subjects"), count), filters), rows);
+  const whole = h("section.card", {}, h("div.bar", {}, h("h2", {}, h("a", { href: subjectAddress(null) }, t("feed"))), range), feed);
+  return { element: h("div.stack", {}, open, h("div.columns", {}, subjects, h("div.stack", {}, whole, ended))), refresh };
+}
+
+function openAlerts({ alerts, firing, silenced }, more) {
+  if (!firing) return h("h1.verdict.calm", {}, t("no_alerts"));
+  const watchedFirst = alerts.toSorted((a, b) => b.watched - a.watched || (a.subject === null) - (b.subject === null));
+  const cards = watchedFirst.map((alert) =>
+    h(
+      "a.card.alarm",
+      { href: alertAddress(alert) },
+      h("div.bar", {}, h("h2", {}, nameOf(alert.subject)), silenced.includes(alert.subject) && badge("silenced"), badge("firing", t(alert.kind))),
+      h("p.note", {}, period(alert)),
+      h("p", {}, figures(alert)),
+      chips(alert.terms),
+      alert.examples.length > 0 && h("blockquote", {}, alert.examples[0].text),
+    ),
+  );
+  const rest = cards.slice(FIRST_ALERTS);
+  more.replaceChildren(h("summary", {}, t("more_alerts", { count: rest.length })), h("div.tiles", {}, rest));
+  const title = t(firing === 1 ? "one_alert" : "open_alerts", { count: number(firing) });
+  return [h("h1.verdict", {}, title), h("div.tiles", {}, cards.slice(0, FIRST_ALERTS)), rest.length > 0 && more];
+}
+
+function feedChart({ feed, swaps, alerts }) {
+  if (!feed) return empty("no_posts");
+  const figure = (key, value) => h("span", {}, h("strong", {}, value), t(key));
+  const totals = [figure("posts", number(feed.posts)), figure("negative_share", percent(feed.negative, feed.posts))];
+  return [h("p.totals", {}, totals), chart({ series: feed.series, swaps }, alerts, { height: 280 })];
+}
+
+function subjectRows({ subjects, total, offset, filtered }, turnTo) {
+  if (!subjects.length) return empty(filtered ? "none_found" : "no_subjects");
+  const headings = h("div.row.head", {}, ["subject", "trend", "posts", "negative", "state"].map((key) => h("span", {}, t(key))));
+  const rows = subjects.map((each) =>
+    h(
+      "a.row",
+      { href: subjectAddress(each.subject) },
+      h(each.watched ? "b.name" : "span.name", { title: each.subject }, each.subject),
+      sparkline(each.series),
+      h("span", {}, number(each.posts)),
+      h("span", {}, percent(each.negative, each.posts)),
+      h("span", {}, stateBadge(each.unusual, each.firing)),
+    ),
+  );
+  const turn = (key, first) => h("button", { disabled: first < 0 || first >= total, onclick: () => turnTo(first) }, t(key));
+  const place = h("span.note", {}, `${number(offset + 1)} – ${number(offset + subjects.length)}`);
+  return [headings, rows, total > PAGE && h("div.controls.pages", {}, place, turn("previous", offset - PAGE), turn("next", offset + PAGE))];
+}

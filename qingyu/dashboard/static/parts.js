@@ -1,0 +1,73 @@
+// The pieces that several views and the report share.
+import { h, outsideLink } from "./dom.js";
+import { duration, nameOf, number, t, when } from "./words.js";
+
+export const subjectAddress = (subject) => `#/subject?${new URLSearchParams({ name: subject ?? "" })}`;
+export const alertAddress = (alert) => `#/alert?${new URLSearchParams({ id: alert.id })}`;
+
+export const badge = (key, text = t(key)) => h(`span.badge.${key}`, {}, text);
+export const chips = (terms) => terms.length > 0 && h("div.chips", {}, terms.map((term) => h("span", {}, term)));
+export const empty = (key) => h("p.empty", {}, t(key));
+export const card = (title, ...content) => h("section.card", {}, h("h2", {}, title), content);
+export const stat = (title, value, detail) =>
+  h("div.stat", {}, h("span", {}, title), h("strong", {}, value), detail && h("small", {}, detail));
+
+export function table(headings, rows) {
+  const head = h("thead", {}, h("tr", {}, headings.map((key) => h("th", {}, t(key)))));
+  const body = h("tbody", {}, rows.map((row) => h("tr", {}, row.map((cell) => h("td", {}, cell)))));
+  return h("div.scroll", {}, h("table", {}, head, body));
+}
+
+export function stateBadge(unusual, firing) {
+  return badge(firing ? "firing" : unusual >= 5 ? "unusual" : unusual >= 2 ? "raised" : "calm");
+}
+
+export function figures(alert) {
+  const byMood = alert.kind === "negative_spike";
+  return t(byMood ? "figures_negative" : "figures_volume", {
+    negative: number(alert.negative),
+    posts: number(alert.posts),
+    window: duration(alert.window_minutes),
+    expected: number(byMood ? alert.expected_negative : alert.expected_posts),
+  });
+}
+
+export function period(alert) {
+  const time = when(alert.started_at);
+  if (!alert.resolved_at) return t("since", { time });
+  return t("lasted", { time, length: duration((Date.parse(alert.resolved_at) - Date.parse(alert.started_at)) / 60_000) });
+}
+
+export function alertHeading(alert, tag = "h1") {
+  const title = h(tag, {}, nameOf(alert.subject), h("span.kind", {}, t(alert.kind)), badge(alert.status));
+  return h("div", {}, title, h("p.note", {}, period(alert)), h("p.lead", {}, figures(alert)));
+}
+
+export function alertList(alerts) {
+  const line = (alert) =>
+    h("a", { href: alertAddress(alert) }, badge(alert.status), h("b", {}, nameOf(alert.subject)), t(alert.kind), h("span.note", {}, period(alert)));
+  return h("div.lines", {}, alerts.map(line));
+}
+
+export function postList(posts) {
+  const item = ({ text, label, at, source, url }) => {
+    const about = [label && badge(label), at && h("span", {}, when(at)), source && h("span", {}, source)];
+    return h("li", {}, h("p", {}, text), h("div.about", {}, about, outsideLink(url)));
+  };
+  return h("ul.posts", {}, posts.map(item));
+}
+
+/** Hour, day or week. The choice holds for every view until the tab is closed. */
+export function rangePicker(onChange) {
+  const picker = h("div.segments", { role: "group" });
+  function choose(range) {
+    picker.range = range;
+    sessionStorage.setItem("range", range);
+    for (const button of picker.children) button.setAttribute("aria-pressed", button.value === range);
+  }
+  for (const range of ["hour", "day", "week"]) {
+    picker.append(h("button", { value: range, onclick: () => (choose(range), onChange()) }, t(range)));
+  }
+  choose(sessionStorage.getItem("range") ?? "day");
+  return picker;
+}
