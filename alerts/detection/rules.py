@@ -101,7 +101,11 @@ def _name(rule: Rule) -> str:
 
 
 def _spelling(text: str) -> str:
-    return " ".join(fold(text).split())
+    """Fold the text, and give each of its UTF-8 bytes a character.
+
+    The automaton tries a node's branches one by one, and a byte has far fewer than a hanzi.
+    """
+    return " ".join(fold(text).split()).encode(errors="replace").decode("latin-1")
 
 
 def _splits_a_word(text: str, position: int) -> bool:

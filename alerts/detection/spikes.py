@@ -46,6 +46,8 @@ def find_spike(
         previous = first
         posts = posts_by_end - all_posts[first]
         excess = negative_by_end - all_negative[first] - posts * share
+        if excess < 0 and window == WINDOWS[0]:
+            break  # The latest posts have only weakened whatever there was.
         if excess < MIN_EXCESS or excess * excess < spread * posts * (1 + wander * posts):
             continue
         if excess >= posts * MIN_RISE:
