@@ -16,7 +16,6 @@ from alerts.detection.tally import DAY, HOUR
 from alerts.store.board import MAX_ALERTS, Board, Entry, Head, alert_entry, subject_entry
 from alerts.store.checkpoints import Checkpoints, Fenced
 
-TURN_SECONDS = 1.0
 _CPU_SECONDS_A_TURN = 0.05
 
 log = structlog.get_logger()
@@ -25,8 +24,8 @@ log = structlog.get_logger()
 class BoardKeeper:
     """It writes on a thread of its own, one write at a time. After a gap, all is written anew."""
 
-    def __init__(self, board: Board, fence: Checkpoints) -> None:
-        self._board, self._fence = board, fence
+    def __init__(self, board: Board, fence: Checkpoints, turn_seconds: float = 1) -> None:
+        self._board, self._fence, self._turn_seconds = board, fence, turn_seconds
         self._thread = ThreadPoolExecutor(1, "board")
         self.writing: Future[list[str] | None] | None = None
         self._confirmed: deque[Alert] = deque(maxlen=MAX_ALERTS)
@@ -41,6 +40,11 @@ class BoardKeeper:
         self._turn_due, self._minute = 0.0, 0
         self._renewed: int | None = None
 
+    @property
+    def unwritten(self) -> int:
+        """How many subjects wait for a later turn."""
+        return len(self._stale)
+
     def note(self, alerts: Iterable[Alert]) -> None:
         """Take alerts that Kafka has confirmed, on any thread."""
         self._confirmed.extend(alerts)
@@ -49,7 +53,7 @@ class BoardKeeper:
         """Never waits for Redis, and never fails with it."""
         if time.monotonic() < self._turn_due or (self.writing and not self.writing.done()):
             return
-        self._turn_due, now = time.monotonic() + TURN_SECONDS, state.now or 0
+        self._turn_due, now = time.monotonic() + self._turn_seconds, state.now or 0
         leftovers = self.writing.result() if self.writing else []
         self._stale |= dict.fromkeys(leftovers or (), True)
         news = [self._confirmed.popleft() for _ in range(len(self._confirmed))]

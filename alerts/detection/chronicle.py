@@ -1,7 +1,7 @@
 """Each subject's counted posts by label, as the models gave them. No decision depends on it."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from alerts.detection.tally import DAY, HOUR
@@ -9,6 +9,7 @@ from alerts.detection.tally import DAY, HOUR
 BY_MINUTE, BY_QUARTER, KEPT = 6 * HOUR, 2 * DAY, 7 * DAY + 2 * HOUR
 """How long counts are kept by the minute, by the quarter of an hour, and by the hour."""
 _MAX_SWAPS = 100
+_POSTS_IN_A_ROW = 20
 
 
 @dataclass(slots=True)
@@ -59,7 +60,9 @@ class Chronicle:
     changed: dict[str, bool] = field(default_factory=dict)
     """The subjects that have gained posts or been dropped since a reader last emptied it."""
     swaps: list[tuple[int, str]] = field(default_factory=list)
-    """From when each model scored most posts. The first is no swap."""
+    """From when each model scored the posts. The first is no swap."""
+    run: tuple[str, int, int] = ("", 0, 0)
+    """A model that has lately scored every post, since when, and how many."""
 
     def note(self, rows: Iterable[tuple[int, str, str, str, list[int]]], now: int) -> None:
         for minute, name, _, _, (posts, negative, _, positive) in rows:
@@ -71,9 +74,16 @@ class Chronicle:
             moods.add(minute, negative, posts - negative - positive, positive)
             self.changed[name] = True
 
-    def note_model(self, model: str | None, now: int) -> None:
-        if model and not (self.swaps and self.swaps[-1][1] == model):
-            self.swaps = [*self.swaps[-_MAX_SWAPS:], (now - 1, model)]
+    def note_models(self, posts_by_model: Mapping[str, int], now: int) -> None:
+        """A canary's scattered posts are no swap; many in a row by one model are."""
+        if len(posts_by_model) != 1:
+            self.run = "", now, 0
+            return
+        ((model, posts),) = posts_by_model.items()
+        _, since, before = self.run if self.run[0] == model else (model, now - 1, 0)
+        self.run = model, since, before + posts
+        if not self.swaps or (self.swaps[-1][1] != model and before + posts >= _POSTS_IN_A_ROW):
+            self.swaps = [*self.swaps[-_MAX_SWAPS:], (since, model)]
 
     def keep_only(self, names: Collection[str]) -> None:
         if len(self.moods) > len(names):

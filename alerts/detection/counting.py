@@ -108,7 +108,7 @@ def settle(state: State, now: int, settings: Detection) -> None:
         state.touched = {name: gained for name, gained in touched.items() if name in subjects.named}
     if chronicle := state.chronicle:
         chronicle.note(rows, now)
-        chronicle.note_model(scales.reference, now)
+        chronicle.note_models(posts_by_model, now)
         chronicle.keep_only(subjects.named)
 
 

@@ -8,7 +8,7 @@ from alerts.detection.evidence import expected_mood
 from alerts.detection.spikes import MIN_EXCESS
 from alerts.detection.state import State
 from alerts.detection.subject import FEED, Subject
-from alerts.detection.tally import DAY
+from alerts.detection.tally import DAY, HOUR
 
 QUOTED_MINUTES = 2 * DAY
 _WINDOWS = (10, 30, 60)
@@ -61,7 +61,8 @@ def _learnt_aside(state: State, name: str, now: int) -> Baseline | None:
 
 
 def _evidence(subject: Subject, usual: Baseline, now: int) -> float:
-    end, strongest = min(now, subject.known_until(now)), 0.0
+    # A slow crawler's subject is judged where its posts end, but a spike does not stay for good.
+    end, strongest = max(min(now, subject.known_until(now)), now - HOUR), 0.0
     for window in _WINDOWS:
         posts, negative = subject.tally.between(end - window, end)
         if negative >= MIN_EXCESS - 1:

@@ -32,7 +32,7 @@ class Condition:
         self._inputs = list(inputs_by_topic(cluster, () if cluster.in_memory else settings.inputs))
         self._channels = [] if cluster.in_memory else list(settings.notify.channels)
         self._flow = Remembered(self._ask_kafka, 2)
-        self._last_count: tuple[float, int] | None = None
+        self._counts: list[tuple[float, int]] = []
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -92,7 +92,7 @@ class Condition:
             list(each.values())
             for each in await asyncio.gather(*(standings(self._cluster, *it) for it in asked))
         ]
-        rate, letters = self._rate(events), []
+        throughput, letters = self._throughput(events), []
         held = sum(each.end - each.first for each in dead)
         latest = await latest_records(self._cluster, "dead-letters", _SHOWN_LETTERS) if held else []
         for record in latest:
@@ -101,19 +101,21 @@ class Condition:
                 shown = ("received_at", "code", "reason", "position")
                 letters.append({name: getattr(letter, name) for name in shown})
         return {
-            "events_per_second": rate,
+            "throughput": throughput,
             "lag": {name: sum(at.lag for at in of) for name, of in zip(groups, found, strict=True)},
             "dead_letters": held,
             "latest_dead_letters": letters,
         }
 
-    def _rate(self, events: list[Standing]) -> float | None:
-        """Since the last time that Kafka was asked, if that is under a minute ago."""
-        before, now, count = self._last_count, time.monotonic(), sum(each.end for each in events)
-        self._last_count = now, count
-        if before is None or now - before[0] > 60:
+    def _throughput(self, events: list[Standing]) -> dict[str, float] | None:
+        """Since the first time in the last minute that Kafka was asked."""
+        now, count = time.monotonic(), sum(each.end for each in events)
+        self._counts = [*(seen for seen in self._counts if now - seen[0] <= 60), (now, count)]
+        since, before = self._counts[0]
+        if since == now:
             return None
-        return round(max(count - before[1], 0) / (now - before[0]), 1)
+        rate = 60 * max(count - before, 0) / (now - since)
+        return {"events_per_minute": round(rate), "seconds": round(now - since)}
 
 
 def _trial(status: TrialStatus | None) -> dict[str, Any] | None:

@@ -7,7 +7,7 @@ export async function ask(path, body, method = body === undefined ? "GET" : "POS
   const response = await fetch(path, {
     method,
     body: JSON.stringify(body),
-    signal: AbortSignal.timeout(PATIENCE_MS[method]),
+    signal: AbortSignal.timeout?.(PATIENCE_MS[method]), // Chat apps' browsers can be old.
   });
   const value = await response.json();
   if (response.ok) return value;

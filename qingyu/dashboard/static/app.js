@@ -26,6 +26,7 @@ function open() {
   fill(document.querySelector("nav"), Object.keys(TABS).map(tab));
   view = VIEWS.get(name)(new URLSearchParams(query));
   failure.hidden = true;
+  document.title = "qingyu";
   fill(document.querySelector("main"), failure, view.element);
   scrollTo(0, 0);
   return refresh();

@@ -67,6 +67,7 @@ function draw(series, alerts, swaps, width, height) {
     return svg("g", { class: "swap" }, svg("path", { d: `M${left} ${TOP}V${middle}m0 18V${floor}` }), name);
   });
   const ranges = band.map(([low, high], i) => `M${LEFT + i * barWidth} ${bad.y(low)}V${bad.y(high)}h${barWidth}V${bad.y(low)}z`);
+  const ceiling = band.map(([, high]) => `V${bad.y(high)}h${barWidth}`);
   const usual = series.usual_posts?.map((posts, i) => `${centre(i)},${all.y(posts)}`);
   const cursor = svg("rect", { class: "cursor", y: TOP, height: floor - TOP, width: barWidth });
   const tip = h("div.tip");
@@ -94,6 +95,7 @@ function draw(series, alerts, swaps, width, height) {
     usual && svg("polyline", { class: "usual_posts", points: usual.join(" ") }),
     band.length > 0 && svg("path", { class: "usual_negative", d: ranges.join("") }),
     stacks(series, ["negative"], LEFT, barWidth, bad.y),
+    band.length > 0 && svg("path", { class: "ceiling", d: `M${LEFT} ${bad.y(band[0][1])}${ceiling.join("")}` }),
     marks,
     timeTicks(start, end, width).map(([time, text]) =>
       svg("text", { x: x(time), y: height - 6, "text-anchor": x(time) > width - 22 ? "end" : "middle" }, text),

@@ -12,7 +12,7 @@ export function healthView() {
   };
   const load = ([path, parts]) => ask(path).then((data) => parts.forEach((show) => show(data)));
   const refresh = () => Promise.all(Object.entries(shows).map(load));
-  return { element: h("div.stack", {}, h("h1", {}, t("health")), places, flow, details, letters), refresh };
+  return { element: h("div.stack", {}, h("h1", {}, t("health_title")), places, flow, details, letters), refresh };
 }
 
 const tile = (...parts) => h("section.card", {}, stat(...parts));
@@ -46,10 +46,10 @@ function registry({ scorers, versions }) {
   ];
 }
 
-function figures({ events_per_second: rate, lag, dead_letters: dead }) {
+function figures({ throughput, lag, dead_letters: dead }) {
   const groups = Object.entries(lag).map(([group, count]) => `${group.includes(".") ? group : t(group)} ${number(count)}`);
   return [
-    tile(t("throughput"), rate === null ? "…" : number(rate)),
+    tile(t("throughput"), throughput ? number(throughput.events_per_minute) : "…", throughput && t("measured", { count: throughput.seconds })),
     tile(t("lag"), number(Object.values(lag).reduce((sum, count) => sum + count)), groups.join(" · ")),
     tile(t("dead_letters"), number(dead)),
   ];

@@ -53,7 +53,7 @@ export function overview() {
 
 function openAlerts({ alerts, firing, silenced }, more) {
   if (!firing) return h("h1.verdict.calm", {}, t("no_alerts"));
-  const watchedFirst = alerts.toSorted((a, b) => b.watched - a.watched || (a.subject === null) - (b.subject === null));
+  const watchedFirst = [...alerts].sort((a, b) => b.watched - a.watched || (a.subject === null) - (b.subject === null));
   const cards = watchedFirst.map((alert) =>
     h(
       "a.card.alarm",

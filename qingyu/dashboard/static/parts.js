@@ -28,7 +28,7 @@ export function figures(alert) {
     negative: number(alert.negative),
     posts: number(alert.posts),
     window: duration(alert.window_minutes),
-    expected: number(byMood ? alert.expected_negative : alert.expected_posts),
+    expected: number(Math.round(byMood ? alert.expected_negative : alert.expected_posts)),
   });
 }
 

@@ -81,7 +81,7 @@ export function rulesView() {
     h("div.controls", {}, h("button.primary", {}, t("save")), removal),
     note,
   );
-  const top = h("div.bar", {}, h("h1", {}, t("rules")), h("button", { onclick: () => (open(null), name.focus()) }, t("new_rule")));
+  const top = h("div.bar", {}, h("h1", {}, t("rules_title")), h("button", { onclick: () => (open(null), name.focus()) }, t("new_rule")));
   const columns = h("div.columns.three", {}, h("section.card", {}, list), form, card(t("preview"), previewNote, matches));
   return { element: h("div.stack", {}, top, columns), refresh: () => ask("api/rules").then(showRules) };
 }

@@ -7,7 +7,7 @@ import { nameOf, number, percent, t } from "./words.js";
 
 export function subjectView(query) {
   const name = query.get("name") ?? "";
-  const [title, body] = [h("h1", {}, nameOf(name || null)), h("div.stack")];
+  const [title, body] = [h("h1", {}, nameOf(name || null)), h("div.stack", {}, empty("loading"))];
   const range = rangePicker(() => refresh().catch(() => {}));
   const showBody = redrawing(body, draw);
   const load = latestOnly((subject) => {

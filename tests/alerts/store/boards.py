@@ -1,0 +1,30 @@
+"""A detector with a board, driven by hand."""
+
+import time
+
+from alerts.detection.chronicle import Chronicle
+from alerts.detection.detector import Detector
+from alerts.detection.settings import Detection
+from alerts.store.board import Board
+from alerts.store.checkpoints import Checkpoints
+from workers.board_keeper import BoardKeeper
+
+
+def charting(**settings):
+    return Detector(Detection(**settings), Chronicle())
+
+
+def keeper_of(redis, prefix):
+    fence = Checkpoints(redis, prefix)
+    fence.claim()
+    return BoardKeeper(Board(redis, prefix), fence, turn_seconds=0)
+
+
+def write_all(keeper, detector, alerts=()):
+    """Take turns until nothing is left to write, and then the few that recovery needs."""
+    keeper.note(alerts)
+    deadline, spare = time.monotonic() + 60, 4
+    while spare := spare - (not keeper.unwritten):
+        assert time.monotonic() < deadline
+        keeper.tend(detector.state)
+        keeper.writing.result()

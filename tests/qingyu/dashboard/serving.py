@@ -1,0 +1,62 @@
+"""One real dashboard process, and the story that its board tells."""
+
+import http.client
+import json
+import time
+from functools import cache
+
+from redis import Redis
+
+from model_store.scorers import Report, Scorers
+from tests.alerts.detection.traffic import START, Traffic, play
+from tests.alerts.store.boards import charting, keeper_of, write_all
+
+TOKEN = "a-token-for-the-tests"
+MARKUP = "</script><img src=x onerror=window.ran=1>"
+
+
+@cache
+def story():
+    """Eight hours up to now. 青岚 is in trouble, and someone tries markup and a script link."""
+    now, traffic = (time.time() - START) // 60, Traffic()
+    traffic.talk("云栈", now - 480, now, 200, 0.3, text="配送还可以")
+    traffic.talk("青岚", now - 480, now, 90, 0.15, text="音质还行", model="m1")
+    for number in range(40):
+        traffic.post(f"#话题{number}#", now - 100, False)
+    traffic.incident("青岚", now - 25, 23, text="耳机漏电，要求退货", url="https://posts.example/1")
+    traffic.post(["青岚", MARKUP], now - 0.5, True, text=MARKUP, url="javascript:window.ran=1")
+    detector = charting()
+    alerts = play(detector, traffic.in_order())
+    detector.state.chronicle.swaps.append((detector.state.now - 200, "m2"))
+    return detector, alerts
+
+
+class Served:
+    def __init__(self, stack, worker):
+        self.stack, self.prefix, self.worker = stack, stack.prefix, worker
+        self.url = f"http://127.0.0.1:{worker.port}"
+        self.redis = Redis.from_url(stack.environment["QINGYU_REDIS"])
+
+    def reset(self):
+        """Leave Redis with the story's board and a running scorer, and nothing else."""
+        if keys := self.redis.keys(f"{self.prefix}:*"):
+            self.redis.delete(*keys)
+        detector, alerts = story()
+        write_all(keeper_of(self.redis, self.prefix), detector, alerts)
+        self.alert = next(alert for alert in detector.firing if alert.subject == "青岚")
+        places = {"live": "m2", "canary": None, "shadow": None}
+        report = Report(scorer="scorer-7", revision=1, refused={}, trouble=None, drift={}, **places)
+        Scorers(self.redis, self.prefix).report(report)
+
+    def ask(self, path, body=None, method=None, token=TOKEN, **headers):
+        """Return the status and the parsed answer. Header names take _ for -."""
+        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
+        data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        connection = http.client.HTTPConnection("127.0.0.1", self.worker.port, timeout=60)
+        connection.request(method or ("GET" if body is None else "POST"), path, data, headers)
+        with connection.getresponse() as answer:
+            text, is_json = answer.read(), "json" in answer.headers.get("Content-Type", "")
+        connection.close()
+        return answer.status, json.loads(text) if is_json else text.decode()

@@ -1,0 +1,114 @@
+"""Who may use the dashboard. These need no Kafka, and no Redis that answers."""
+
+import time
+from contextlib import asynccontextmanager
+
+import aiohttp
+import pytest
+from pydantic import ValidationError
+
+from qingyu.dashboard import guard
+from qingyu.dashboard.site import Site
+from qingyu.local.programs import free_port
+from qingyu.settings import Settings
+from sentiment.errors import UserError
+
+TOKEN = "a-token-for-the-tests"
+
+
+@asynccontextmanager
+async def client(**dashboard):
+    nowhere = f"127.0.0.1:{free_port()}"
+    settings = Settings(dashboard=dashboard, redis=f"redis://{nowhere}", kafka=nowhere)
+    port, jar = free_port(), aiohttp.CookieJar(unsafe=True)
+    async with (
+        Site(settings, settings.cluster).serving("127.0.0.1", port),
+        aiohttp.ClientSession(f"http://127.0.0.1:{port}", cookie_jar=jar) as http,
+    ):
+        yield http
+
+
+async def test_beyond_loopback_it_does_not_start_without_a_token():
+    settings = Settings()
+    with pytest.raises(UserError, match="QINGYU_DASHBOARD__TOKEN"):
+        async with Site(settings, settings.cluster).serving("0.0.0.0", 0):
+            pass
+
+
+@pytest.mark.parametrize(
+    "dashboard",
+    [
+        {"token": "short"},
+        {"public_url": "qingyu.example"},
+        {"public_url": "https://a.example/?token=1"},
+    ],
+)
+def test_a_weak_token_or_a_bad_address_is_refused(dashboard):
+    with pytest.raises(ValidationError, match=next(iter(dashboard))):
+        Settings(dashboard=dashboard)
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({}, 200),
+        ({"Host": "localhost:9999", "Origin": "http://localhost:9999"}, 200),  # A forwarded port.
+        ({"Host": "[::1]:8080"}, 200),
+        ({"Host": "qingyu.example", "Origin": "https://qingyu.example"}, 200),
+        ({"Host": "other.example"}, 403),
+        ({"Host": "localhost.other.example"}, 403),
+        ({"Host": "localhost:port"}, 403),
+        ({"Origin": "https://other.example"}, 403),
+        ({"Host": "localhost:8080", "Origin": "http://localhost:3000"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+    ],
+)
+async def test_other_sites_are_turned_away(headers, status):
+    async with client(public_url="https://qingyu.example/") as http:
+        assert (await http.get("/api/status", headers=headers)).status == status
+        assert (await http.post("/logout", headers=headers)).status == status
+
+
+async def test_a_link_from_a_chat_opens_the_alert():
+    async with client() as http:
+        page = await http.get("/alerts/a41f", headers={"Sec-Fetch-Site": "cross-site"})
+        assert page.status == 200
+        assert page.history[0].headers["Location"] == "../#/alert?id=a41f"
+
+
+async def test_the_token_guards_the_api_and_not_the_probes(monkeypatch):
+    async with client(token=TOKEN + "\n") as http:
+
+        async def status(path="/api/status", **headers):
+            return (await http.get(path, headers=headers)).status
+
+        assert [await status(p, Host="10.1.2.3:8080") for p in ("/healthz", "/metrics")] == [
+            200
+        ] * 2
+        assert [await status(p) for p in ("/", "/api/rules", f"/api/status?token={TOKEN}")] == [
+            401
+        ] * 3
+        assert await status(Authorization="Bearer wrong") == 401
+        assert await status(Cookie="qingyu_session=99999999999.00") == 401
+        assert await status(Authorization=f"Bearer {TOKEN}", Host="qingyu-dashboard:8080") == 200
+        assert (await http.post("/login", json={"token": "错误的令牌"})).status == 401
+
+        login = await http.post("/login", json={"token": TOKEN})
+        assert TOKEN not in login.headers["Set-Cookie"]
+        assert await status() == 200
+        assert await status(Origin="https://other.example") == 403
+        later = time.time() + guard.SESSION_SECONDS + 1
+        cookie = login.headers["Set-Cookie"].partition(";")[0]
+        monkeypatch.setattr(time, "time", lambda: later)
+        assert await status(Cookie=cookie) == 401
+
+
+async def test_without_redis_and_kafka_it_says_so_and_accepts_no_post():
+    async with client() as http:
+        assert (await (await http.get("/api/status")).json())["stale"] == ["redis"]
+        overview = await http.get("/api/overview")
+        assert (await overview.json())["error"]["code"] == "redis_unavailable"
+        posted = await http.post("/api/posts", json={"text": "太差了"})
+        assert (overview.status, posted.status) == (503, 503)
+        assert "Kafka" in (await posted.json())["error"]["reason"]
