@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import orjson
@@ -14,6 +15,10 @@ from qingyu.connections import redis_trouble
 from sentiment.errors import UserError
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
+
+REDIS_THREADS = web.AppKey("redis_threads", ThreadPoolExecutor)
+"""Apart from the rest, so that pages waiting for a stuck Redis hold up no producer's posts."""
+_PATIENCE_SECONDS = 15
 
 Form = TypeVar("Form", bound=BaseModel)
 
@@ -48,7 +53,7 @@ def reading(path: str, work: Callable[[Any], Any], form: type[BaseModel] = Nothi
 
     async def handle(request: web.Request) -> web.Response:
         asked = form.model_validate({**request.query, **request.match_info})
-        return answer(await asyncio.to_thread(work, asked))
+        return await _answered(request, work, asked)
 
     return web.get(path, handle)
 
@@ -57,9 +62,17 @@ def writing(method: str, path: str, work: Callable[[Form], Any], form: type[Form
     """A request whose body fills the form. `work` may block."""
 
     async def handle(request: web.Request) -> web.Response:
-        return answer(await asyncio.to_thread(work, await form_of(request, form)))
+        return await _answered(request, work, await form_of(request, form))
 
     return web.route(method, path, handle)
+
+
+async def _answered(request: web.Request, work: Callable[[Form], Any], asked: Form) -> web.Response:
+    working = asyncio.wrap_future(request.app[REDIS_THREADS].submit(work, asked))
+    try:
+        return answer(await asyncio.wait_for(working, _PATIENCE_SECONDS))
+    except TimeoutError:
+        raise RedisError(f"it did not answer in {_PATIENCE_SECONDS} s") from None
 
 
 @web.middleware

@@ -13,6 +13,7 @@ from model_store.gate import admit
 from model_store.ledger import Ledger
 from qingyu.models import open_model
 from qingyu.settings import Settings
+from sentiment.errors import UserError
 from sentiment.inference.predictor import Predictor
 from stream.cluster import Cluster
 from stream.groups import standings
@@ -23,7 +24,7 @@ _OUTAGE_PAUSE_SECONDS = 10
 
 
 class LiveModel:
-    """As a scorer does, it goes on with what it has while Redis is down or has lost its data."""
+    """As a scorer does, it keeps its model while Redis is down, empty, or names a bad one."""
 
     def __init__(self, settings: Settings, cluster: Cluster, redis: Redis) -> None:
         self.turn = asyncio.Lock()
@@ -40,7 +41,7 @@ class LiveModel:
             if self._model is None or time.monotonic() >= self._ask_at:
                 try:
                     catalogue = await asyncio.to_thread(self._follow)
-                except RedisError:
+                except (RedisError, UserError):
                     if self._model is None:
                         raise
                     self._ask_at = time.monotonic() + _OUTAGE_PAUSE_SECONDS

@@ -1,6 +1,7 @@
 """The dashboard's one port: the page, the API, and the role's health and metrics."""
 
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from urllib.parse import quote
 
@@ -8,7 +9,7 @@ import structlog
 from aiohttp import web
 
 from qingyu.connections import connect_redis
-from qingyu.dashboard.answers import MAX_BODY_BYTES, explain_failures
+from qingyu.dashboard.answers import MAX_BODY_BYTES, REDIS_THREADS, explain_failures
 from qingyu.dashboard.api.condition import Condition
 from qingyu.dashboard.api.opinion import Opinion
 from qingyu.dashboard.api.posts import Posts
@@ -58,6 +59,8 @@ class Site(Health):
         app = web.Application(
             middlewares=[explain_failures, guard.check], client_max_size=MAX_BODY_BYTES
         )
+        app[REDIS_THREADS] = threads = ThreadPoolExecutor(8, "redis")
+        running.callback(threads.shutdown, wait=False, cancel_futures=True)
         app.on_response_prepare.append(add_headers)
         app.add_routes(
             [

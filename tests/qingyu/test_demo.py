@@ -8,7 +8,9 @@ import re
 import signal
 import subprocess
 import threading
+from contextlib import suppress
 from pathlib import Path
+from urllib.request import urlopen
 
 import psutil
 import pytest
@@ -59,10 +61,10 @@ def test_unreadable_file_is_refused_before_anything_starts():
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_on_a_terminal_it_takes_new_posts_until_it_is_ended_and_leaves_no_process(how, tmp_path):
-    Path("posts.txt").write_text(f"{TEXTS[0]}\n", encoding="utf-8")
+    Path("old.jsonl").write_text(json.dumps({"text": TEXTS[0], "created_at": 1_457_000_000}))
     ours, theirs = pty.openpty()
     demo = psutil.Popen(
-        [*QINGYU, "demo", "posts.txt"],
+        [*QINGYU, "demo", "old.jsonl"],
         env=os.environ | {"TMPDIR": str(tmp_path), "COLUMNS": "200"},
         stdout=theirs,
         stderr=subprocess.STDOUT,
@@ -76,6 +78,11 @@ def test_on_a_terminal_it_takes_new_posts_until_it_is_ended_and_leaves_no_proces
     threading.Thread(target=watch, daemon=True).start()
     try:
         broker = wait_for(lambda: re.search(rb"QINGYU_KAFKA=(\S+) ", bytes(screen)), "the hint")[1]
+        address = re.findall(rb"dashboard is at (http://[\d.:]+)", bytes(screen))[-1].decode()
+        wait_for(lambda: (asked(f"{address}/api/overview") or {}).get("feed"), "the dashboard")
+        status = asked(f"{address}/api/status")
+        assert (status["now"], status["stale"]) == ("2016-03-03T10:14:00Z", [])
+        assert asked(f"{address}/api/overview")["feed"]["negative"] == 1
         qingyu("send", "-", input=f"{TEXTS[1]}\n", environment={"QINGYU_KAFKA": broker.decode()})
         wait_for(lambda: TEXTS[1].encode() in screen, "the new post's event")
         workers = demo.children()
@@ -85,6 +92,11 @@ def test_on_a_terminal_it_takes_new_posts_until_it_is_ended_and_leaves_no_proces
         demo.poll() is None and demo.kill()
     assert len(workers) >= 2
     wait_for(lambda: not any(map(is_alive, workers)), "the workers to end")
+
+
+def asked(url):
+    with suppress(OSError), urlopen(url, timeout=10) as answer:
+        return json.load(answer)
 
 
 def is_alive(process):

@@ -87,7 +87,8 @@ class Opinion:
         span, quotes = _span(asked, head, self._portrait(FEED)), self._board.quotes(asked.name)
         ids = [id for id, subject, _ in self._board.alert_index() if subject == asked.name]
         usual = quotes.usual + (self._board.quotes(FEED).usual if len(quotes.usual) < 10 else [])
-        texts = tuple(text for _, text, _, _ in quotes.negative)
+        # A brand's name is seldom in the dictionary, and would stick to the words beside it.
+        texts = tuple(text.replace(asked.name or " ", " ") for _, text, _, _ in quotes.negative)
         return summary_of(portrait, series_of(portrait, *span)) | {
             "swaps": swaps_of(head.swaps if head else []),
             "alerts": self._board.alerts(ids[:_MOST_ALERTS]),

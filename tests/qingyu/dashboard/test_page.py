@@ -169,8 +169,8 @@ def test_health_shows_scorers_lag_and_dead_letters(page, served, expect):
 
 def test_the_report_is_one_file_with_the_backtests_alerts_and_charts(page, expect):
     rows = [
-        {"id": n, "created_at": 1_457_000_000 + 20 * n, "subjects": ["青岚"], "text": MARKUP}
-        | {"cleaned": True, "label": "negative" if n % 9 == 0 or 1000 < n < 1100 else "positive"}
+        {"id": n, "created_at": 1_457_000_000 + 20 * n, "subjects": [MARKUP], "text": "太差了"}
+        | {"label": "negative" if n % 9 == 0 or 1000 < n < 1100 else "positive"}
         for n in range(1500)
     ]
     Path("posts.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
@@ -186,7 +186,8 @@ def test_the_report_is_one_file_with_the_backtests_alerts_and_charts(page, expec
     expect(page.locator(".kind")).to_have_count(len(ids))
     expect(page.locator(".chart rect.incident")).to_have_count(2 * len(ids))
     expect(page.locator(".stat strong").first).to_have_text("1,500")
-    expect(page.locator(".posts p").first).to_have_text(MARKUP)
+    expect(page.locator(".posts p").first).to_have_text("太差了")
+    expect(page.locator("h2").last).to_have_text(MARKUP)
     assert [url for url in asked if not url.startswith("data:")] == [address]
 
 
