@@ -1,6 +1,7 @@
 """Putting each role together from the settings."""
 
 import asyncio
+import gc
 from typing import get_args
 
 import structlog
@@ -26,6 +27,8 @@ async def scorer(settings: Settings, cluster: Cluster, redis: Redis, health: Hea
     from workers.metrics import ScorerMetrics
     from workers.scorer import Scorer
 
+    gc.freeze()  # A full collection would walk every library's objects, and show as latency.
+    gc.set_threshold(20_000)  # A batch's objects die with it, and need none.
     inputs = inputs_by_topic(cluster, () if cluster.in_memory else settings.inputs)
     decoders = {topic: PostDecoder(settings.reading, each) for topic, each in inputs.items()}
     found = await standings(cluster, "scorer", inputs)

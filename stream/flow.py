@@ -109,8 +109,13 @@ class GroupFlow:
         role.on_assigned()
         slicer = Slicer(ledger, consumer.place, self._settings.max_posts)
         while True:
-            for piece in await consumer.call(slicer.fetch):
+            slices = await consumer.call(slicer.fetch)
+            for piece in slices:
                 await consumer.hand_over(piece.partition, (ledger, piece))
+            # A fetch costs as much as several posts, so one for every post or two would starve
+            # the model. Only a backlog is worth fetching ahead.
+            if sum(len(piece.records) for piece in slices) < self._settings.max_posts:
+                await self._pipeline.between_batches()
 
     async def _restore(self) -> int | None:
         if not self._role.restore:

@@ -26,6 +26,7 @@ class Pipeline:
         self._waiting: deque[tuple[Ledger, Slice, float]] = deque()
         self._waiting_records = 0
         self._unsettled_batches = 0
+        self._between_batches = asyncio.Event()
         self._changed = asyncio.Condition()
 
     async def put(self, ledger: Ledger, piece: Slice) -> None:
@@ -37,6 +38,9 @@ class Pipeline:
                 self._waiting.append((ledger, piece, asyncio.get_running_loop().time()))
                 self._waiting_records += len(piece.records)
                 self._changed.notify_all()
+
+    async def between_batches(self) -> None:
+        await self._between_batches.wait()
 
     async def close(self, ledger: Ledger) -> None:
         """Finish the batches that were begun, and leave the rest to the partitions' next owner."""
@@ -52,7 +56,9 @@ class Pipeline:
         async with asyncio.TaskGroup() as tasks:
             settling = None
             while True:
+                self._between_batches.set()
                 ledger, batch = await self._next_batch()
+                self._between_batches.clear()
                 async with asyncio.timeout(self._settings.give_up_seconds):
                     outcome = await asyncio.to_thread(self._handle, batch)
                 if settling:

@@ -29,7 +29,7 @@ class Sender:
         self._producer = AIOKafkaProducer(
             **self._cluster.client_options(),
             enable_idempotence=True,
-            compression_type="lz4",
+            compression_type="snappy",  # aiokafka's lz4 runs at its slowest level.
             max_batch_size=512 * 1024,  # Under the 1 MB that a topic takes by default.
             max_request_size=MAX_RECORD_BYTES,
         )

@@ -56,5 +56,6 @@ def _milliseconds(rig: Rig, rate: float, seconds: float) -> list[float]:
             raise TimeoutError("The scorer has stopped.")
         delays.append((time.monotonic() - due[int(event.key().lstrip(b":"))]) * 1000)
     sender.join()
+    producer.flush()
     consumer.close()
     return delays

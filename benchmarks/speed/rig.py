@@ -54,7 +54,8 @@ class Rig:
         self._watcher = self.consumer()
 
     def consumer(self) -> Consumer:
-        return Consumer({"bootstrap.servers": self.cluster.servers, "group.id": uuid.uuid4().hex})
+        quiet = {"bootstrap.servers": self.cluster.servers, "log_level": 0}
+        return Consumer({**quiet, "group.id": uuid.uuid4().hex, "enable.auto.commit": False})
 
     def producer(self, linger_ms: int) -> Producer:
         return Producer({"bootstrap.servers": self.cluster.servers, "linger.ms": linger_ms})

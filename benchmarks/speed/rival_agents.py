@@ -6,10 +6,12 @@ import time
 
 import orjson
 
+from alerts.detection.mention import mention_of
 from benchmarks.speed.contenders import full_size, starter, textbook, tuned
 from sentiment.events import sentiment_event
 from sentiment.posts.decoding import PostDecoder
 from sentiment.posts.reading import Origin, Reading
+from workers.mentions import Report, encode_report
 
 
 async def plain_faust(servers: str, prefix: str) -> None:
@@ -38,27 +40,31 @@ async def plain_faust(servers: str, prefix: str) -> None:
 
 
 def quix(servers: str, prefix: str) -> None:
-    """Our decoder, engine and events in a batching sink. It sends no mentions, as we must."""
+    """Our decoder and engine in a batching sink, which sends the same events and mentions."""
     from confluent_kafka import Producer
     from quixstreams import Application
     from quixstreams.sinks import BatchingSink
 
     predict, decode = tuned(starter()), PostDecoder(Reading(), Origin()).decode
-    producer = Producer({"bootstrap.servers": servers, "enable.idempotence": True})
+    as_ours = {"enable.idempotence": True, "compression.type": "snappy"}
+    producer = Producer({"bootstrap.servers": servers, **as_ours})
 
     class Score(BatchingSink):
         def write(self, batch):
             posts = [decode(item.value, str(item.offset))[0] for item in batch]
-            now = time.time()
+            now, mentions = time.time(), []
             for post, answer in zip(posts, predict([p.opinion for p in posts]), strict=True):
                 subjects = [*post.subjects, *post.hashtags]
                 event = sentiment_event(
                     post, answer, model="quix", subjects=subjects, received_at=now, scored_at=now
                 )
                 producer.produce(f"{prefix}.sentiments", orjson.dumps(event), post.key)
+                mentions.append(mention_of(post, answer.label, "quix", now, ()))
+            for value in encode_report(Report(mentions, (), {}, ())):
+                producer.produce(f"{prefix}.mentions", value)
             producer.flush()
 
-    # Each checkpoint hands the sink a batch a partition: of 512 posts, as ours are under load.
+    # Each checkpoint hands the sink 512 posts, as many as our batches have under load.
     app = Application(
         servers, consumer_group=f"{prefix}.quix", auto_offset_reset="earliest", commit_every=512
     )
