@@ -34,9 +34,7 @@ def series_of(portrait: Portrait, start: int, end: int, bars: int = 100) -> dict
         "start": iso(start * 60),
         "step_minutes": step,
         **dict(zip(LABELS, columns, strict=True)),
-        "usual_posts": [round(usual.posts(*s), 1) for s in spans]
-        if usual and usual.rates
-        else None,
+        "usual_posts": [_volume(usual, *s) for s in spans] if usual and usual.rates else None,
         "usual_negative": usual and [_band(usual, *bar) for bar in zip(spans, posts, strict=True)],
     }
 
@@ -62,6 +60,13 @@ def span_around(alert: Alert, now: int) -> tuple[int, int]:
 
 def swaps_of(swaps: list[tuple[int, str]]) -> list[dict[str, str]]:
     return [{"at": iso(minute * 60), "model": model} for minute, model in swaps]
+
+
+def _volume(usual: Baseline, start: int, end: int) -> float:
+    """One stray date in a file can make a bar months wide."""
+    days, rest = divmod(end - start, DAY)
+    whole = days * usual.posts(start, start + DAY) if days else 0
+    return round(whole + usual.posts(start, start + rest), 1)
 
 
 def _band(usual: Baseline, span: tuple[int, int], posts: int) -> tuple[float, float]:

@@ -54,6 +54,11 @@ export function overview() {
 function openAlerts({ alerts, firing, silenced }, more) {
   if (!firing) return h("h1.verdict.calm", {}, t("no_alerts"));
   const watchedFirst = [...alerts].sort((a, b) => b.watched - a.watched || (a.subject === null) - (b.subject === null));
+  const quoted = new Set(); // Related alerts share their posts, and each card shows another.
+  function quotation({ examples }) {
+    const example = examples.find(({ text }) => !quoted.has(text)) ?? examples[0];
+    return example && quoted.add(example.text) && h("blockquote", {}, example.text);
+  }
   const cards = watchedFirst.map((alert) =>
     h(
       "a.card.alarm",
@@ -62,7 +67,7 @@ function openAlerts({ alerts, firing, silenced }, more) {
       h("p.note", {}, period(alert)),
       h("p", {}, figures(alert)),
       chips(alert.terms),
-      alert.examples.length > 0 && h("blockquote", {}, alert.examples[0].text),
+      quotation(alert),
     ),
   );
   const rest = cards.slice(FIRST_ALERTS);

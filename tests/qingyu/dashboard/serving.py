@@ -47,6 +47,8 @@ class Served:
         places = {"live": "m2", "canary": None, "shadow": None}
         report = Report(scorer="scorer-7", revision=1, refused={}, trouble=None, drift={}, **places)
         Scorers(self.redis, self.prefix).report(report)
+        for key in self.redis.keys(f"{self.prefix}:models:scorers*"):
+            self.redis.persist(key)  # However slow the machine is.
 
     def ask(self, path, body=None, method=None, token=TOKEN, **headers):
         """Return the status and the parsed answer. Header names take _ for -."""
