@@ -17,7 +17,7 @@ log = structlog.get_logger()
 
 
 def run_until_stopped(work: Coroutine[Any, Any, None], *, tied_to_parent: bool) -> NoReturn:
-    """SIGTERM and SIGINT cancel `work`; so does the end of standard input, if `tied_to_parent`."""
+    """SIGTERM and SIGINT cancel `work`. If `tied_to_parent`, standard input's end ends it all."""
     # The event loop, the consumer's thread and the model's share one lock; hand it on often.
     sys.setswitchinterval(0.001)
 
@@ -29,18 +29,20 @@ def run_until_stopped(work: Coroutine[Any, Any, None], *, tied_to_parent: bool) 
             if not task.cancelling():
                 task.cancel()
 
-        def stop_with_parent() -> None:
-            sys.stdin.buffer.read()
-            loop.call_soon_threadsafe(stop)
-
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, stop)
         if tied_to_parent:
-            threading.Thread(target=stop_with_parent, daemon=True).start()
+            threading.Thread(target=_end_with_parent, daemon=True).start()
         await asyncio.wait([task])
         _exit(None if task.cancelled() else task.exception())
 
     uvloop.run(main())
+
+
+def _end_with_parent() -> NoReturn:
+    """At once, as a killed demo takes its broker with it, and there is nothing to finish on."""
+    sys.stdin.buffer.read()
+    os._exit(1)
 
 
 def _exit(error: BaseException | None) -> NoReturn:

@@ -38,12 +38,16 @@ class Health:
 
     @asynccontextmanager
     async def serving(self, host: str, port: int) -> AsyncIterator[None]:
-        """Serve /healthz, /readyz and /metrics. Port 0 picks a free one, which the log names."""
-        app = web.Application()
+        async with self._listening(web.Application(), host, port):
+            yield
+
+    @asynccontextmanager
+    async def _listening(self, app: web.Application, host: str, port: int) -> AsyncIterator[None]:
+        """Serve /healthz, /readyz and /metrics too. Port 0 picks a free one, which is logged."""
         app.router.add_get("/healthz", self._healthz)
         app.router.add_get("/readyz", self._readyz)
         app.router.add_get("/metrics", self._metrics)
-        runner = web.AppRunner(app, access_log=None)
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=10)
         await runner.setup()
         try:
             try:

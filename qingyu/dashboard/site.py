@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from urllib.parse import quote
 
-import structlog
 from aiohttp import web
 
 from qingyu.connections import connect_redis
@@ -22,8 +21,6 @@ from sentiment.errors import UserError
 from stream.cluster import Cluster
 from workers.health import Health
 
-log = structlog.get_logger()
-
 
 class Site(Health):
     def __init__(self, settings: Settings, cluster: Cluster) -> None:
@@ -37,18 +34,7 @@ class Site(Health):
                 f"The dashboard shows posts and changes rules, so on {host} it needs a token. "
                 "Set QINGYU_DASHBOARD__TOKEN, or listen on 127.0.0.1."
             )
-        async with AsyncExitStack() as running:
-            runner = web.AppRunner(self._app(running), access_log=None, shutdown_timeout=10)
-            await runner.setup()
-            running.push_async_callback(runner.cleanup)
-            try:
-                await web.TCPSite(runner, host, port).start()
-            except OSError as error:
-                raise UserError(
-                    f"The dashboard cannot listen on {host}:{port}: {error.strerror}. "
-                    "Choose another with --port; 0 picks a free one."
-                ) from None
-            log.info("listening", host=host, port=runner.addresses[0][1])
+        async with AsyncExitStack() as running, self._listening(self._app(running), host, port):
             yield
 
     def _app(self, running: AsyncExitStack) -> web.Application:
@@ -64,9 +50,6 @@ class Site(Health):
         app.on_response_prepare.append(add_headers)
         app.add_routes(
             [
-                web.get("/healthz", self._healthz),
-                web.get("/readyz", self._readyz),
-                web.get("/metrics", self._metrics),
                 web.get("/", guard.page),
                 web.get("/alerts/{id}", _to_the_alerts_view),
                 web.post("/login", guard.log_in),
