@@ -31,9 +31,9 @@ def check_access(redis: Redis, prefix: str) -> None:
     redis.get(key)
     step = redis.pipeline(transaction=True)
     for read in ("HGETALL", "SMEMBERS", "ZCARD", "EXISTS"):
-        step.execute_command(read, key)
+        step.execute_command(read, key)  # type: ignore[no-untyped-call]
     for write in ("HDEL", "SREM", "ZREM", "EXPIRE"):
-        step.execute_command(write, key, 0)
+        step.execute_command(write, key, 0)  # type: ignore[no-untyped-call]
     step.ltrim(key, 0, 0)
     step.set(key, 0, xx=True)
     step.eval("return 0", 1, key)

@@ -10,7 +10,7 @@ _REPLY = re.compile(r"(?:回[复覆復]|Reply)\s{0,2}@[^:：@]{1,40}+[:：]")
 _DEFAULT_WORDS = re.compile(r"(?:转发微博|轉發微博|快转微博|repost)[.。]?", re.IGNORECASE)
 _NO_STANCE = re.compile(
     r"(?:[转轉][发發]?(?:微博|了)?|快转微博|repost|rt|@[\w-]{1,40}+(?=\s)|@[\w-]{1,6}+\Z"
-    r"|(?!666|233)\d++|[\s.。,，:：/?？!！…~～、])*+",  # Of numbers, only cheers and laughter speak.
+    r"|(?!666|233)\d++|[\s.。,，:：/?？!！…~～、])*+",  # 666 cheers, and 233 laughs.
     re.IGNORECASE,
 )
 _URL = re.compile(r"https?://(?:[!\"$-~]|#(?=[!-~]))*+")

@@ -42,7 +42,7 @@ def train_bundle(
     track: Track,
     parent: Bundle | None = None,
 ) -> Bundle:
-    """With a `parent`, fine-tune it: its sizes, classes and text rules stay, and words are added."""
+    """A `parent` is fine-tuned: its sizes, classes and text rules stay, and words are added."""
     labels = tuple(label for label in LABELS if any(e.label == label for e in parts.train))
     dictionary = tuple(dict.fromkeys([*SLANG, *BRANDS, *settings.text.dictionary]))
     rules = settings.text.model_copy(update={"dictionary": dictionary})
