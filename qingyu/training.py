@@ -49,6 +49,7 @@ def train_into(
     from sentiment.training.trainer import train_bundle
 
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
+    torch.set_flush_denormal(True)  # Gradients that fade along an LSTM would crawl on the CPU.
     name = name or re.sub(r"\s+", "-", out.stem)
     bundle = train_bundle(
         stressing(parts, stressed), settings.training, name, device, _progress, parent

@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import os
+import signal
 import uuid
 from dataclasses import replace
 from importlib.util import find_spec
@@ -24,6 +25,11 @@ CACHE = ROOT / ".cache"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    # A shell's background job ignores SIGINT, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

@@ -1,6 +1,7 @@
 """A real Apache Kafka on this machine: one KRaft node, run from its makers' jars."""
 
 import base64
+import fcntl
 import subprocess
 import tempfile
 import uuid
@@ -32,11 +33,18 @@ def kafka_jars(home: Path) -> Path:
     """Return the folder of Kafka's jars under `home`, fetching them through Maven once."""
     find_program("java")
     jars = home / f"kafka-{KAFKA_VERSION}-jars"
-    if jars.exists():
-        return jars
-    maven = find_program("mvn")
-    home.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=home) as scratch:
+    if not jars.exists():
+        maven = find_program("mvn")
+        home.mkdir(parents=True, exist_ok=True)
+        with (home / "maven.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # Another process may be fetching them.
+            if not jars.exists():
+                _fetch(maven, jars)
+    return jars
+
+
+def _fetch(maven: str, jars: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=jars.parent) as scratch:
         Path(scratch, "pom.xml").write_text(_POM)
         goal = ["dependency:copy-dependencies", "-DoutputDirectory=jars"]
         fetched = subprocess.run(
@@ -49,7 +57,6 @@ def kafka_jars(home: Path) -> Path:
                 "Check the network, or name a mirror in ~/.m2/settings.xml."
             )
         Path(scratch, "jars").rename(jars)  # Whole or not at all.
-    return jars
 
 
 class LocalKafka(Server):

@@ -47,7 +47,6 @@ def fit(
 ) -> Dual:
     """Return the network of the epoch with the best dev macro-F1, calibrated on `dev`."""
     torch.manual_seed(settings.seed)
-    torch.set_flush_denormal(True)  # Gradients that fade along an LSTM would crawl on the CPU.
     shuffler = random.Random(settings.seed)
     model = SpelledDual(vocabulary, len(labels), settings)
     if parent:

@@ -57,7 +57,11 @@ def test_repeated_line_is_written_once_in_a_while_with_its_count(logged):
         ("apprise", f"Could not post to {PRIVATE}", ()),
     ],
 )
-def test_line_keeps_its_origin_and_loses_what_it_quotes(logged, library, message, arguments):
+def test_line_keeps_its_origin_and_loses_what_it_quotes(
+    logged, monkeypatch, library, message, arguments
+):
+    # An Apprise channel in an earlier test silences some of these altogether.
+    monkeypatch.setattr(logging.getLogger(library.partition(".")[0]), "propagate", True)
     logged()
     logging.getLogger(library).error(message, *arguments, exc_info=ValueError(PRIVATE))
     (line,) = logged()
