@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from qingyu.commands.file_options import BadRows
+from qingyu.commands.file_options import BadRows, note
 from qingyu.settings import Settings
 from sentiment.errors import UserError
 from sentiment.posts.entries import read_entries
@@ -19,7 +19,13 @@ def read_examples(
     for file in files:
         found, unlabelled = False, []
         for item in read_entries(
-            file, settings.reading, Origin(), encoding=encoding, labelled=True
+            file,
+            settings.reading,
+            Origin(),
+            encoding=encoding,
+            labelled=True,
+            needs_time=False,
+            note=note,
         ):
             if isinstance(item, BadRow):
                 bad_rows.report(item, file)

@@ -23,7 +23,9 @@ def read_bundle_file(name_or_path: str, settings: Settings | None = None) -> byt
     except OSError as error:
         raise BadBundle(
             f"Cannot read the bundle {name_or_path}: {error.strerror}. "
-            "Name a file made by `qingyu train`, or `starter` for the shipped model."
+            "Name a file made by `qingyu train`, or `starter` for the shipped model. "
+            "For a published version, use `live` where a model is scored or judged, or save it "
+            "to a file with `qingyu models pull`."
         ) from None
 
 

@@ -6,6 +6,7 @@ import os
 import re
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import (
@@ -32,6 +33,9 @@ from stream.security import KafkaSecurity
 from workers.inputs import Input
 
 CONFIG_VARIABLE = "QINGYU_CONFIG"
+
+_NO_URL = "https://unset.invalid/"
+"""Stands in for a channel's address in the commands that send it nothing."""
 
 # Kubernetes gives every pod such variables for each Service whose name starts with qingyu.
 _SERVICE_LINK = re.compile(r"(_SERVICE_(HOST|PORT\w*)|_PORT(_\d+_(TCP|UDP|SCTP)\w*)?)$")
@@ -137,16 +141,29 @@ class Settings(BaseSettings):
         return f"redis://127.0.0.1:{self.local.redis_port}/0"
 
 
-def load_settings() -> Settings:
+def load_settings(*, notifying: bool = False) -> Settings:
+    """Only a command that is `notifying` needs each channel's address."""
     _refuse_unknown_variables()
     named = os.environ.get(CONFIG_VARIABLE)
     path = Path(named or "qingyu.toml")
     try:
         written = tomllib.loads(path.read_text("utf-8-sig")) if named or path.exists() else {}
-    except (OSError, ValueError) as error:
+    except FileNotFoundError:
+        raise BadSettings(
+            f"{CONFIG_VARIABLE} names {path}, and there is no such file. Mend or unset it."
+        ) from None
+    except OSError as error:
+        raise BadSettings(f"Cannot read the settings in {path}: {error.strerror}.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BadSettings(
+            f"The settings in {path} are not valid TOML: {error}. Text needs straight quotes, and "
+            'so does a key in Chinese, as in labels = { "吐槽" = "negative" }.'
+        ) from None
+    except ValueError as error:
         raise BadSettings(f"Cannot read the settings in {path} as UTF-8 TOML: {error}") from None
+    _stand_in_for_urls(written)
     try:
-        return Settings(**written)
+        settings = Settings(**written)
     except SettingsError as error:
         raise BadSettings(f"{error}. A variable for a list or a table takes JSON.") from None
     except ValidationError as error:
@@ -158,6 +175,21 @@ def load_settings() -> Settings:
         raise BadSettings(
             f"Bad settings in {path} or QINGYU_* variables. {faults}. See docs/settings.md."
         ) from None
+    for name, channel in settings.notify.channels.items():
+        if notifying and channel.url.get_secret_value().startswith(_NO_URL):
+            raise BadSettings(
+                f"The channel {name} has no url. Set QINGYU_NOTIFY__CHANNELS__{name.upper()}__URL, "
+                f"or write url under [notify.channels.{name}] in {path}."
+            )
+    return settings
+
+
+def _stand_in_for_urls(written: dict[str, Any]) -> None:
+    match written:
+        case {"notify": {"channels": dict(channels)}}:
+            for name, channel in channels.items():
+                if isinstance(channel, dict):
+                    channel.setdefault("url", _NO_URL + name)
 
 
 def _refuse_unknown_variables() -> None:

@@ -7,7 +7,16 @@ from typing import Annotated, Any
 
 import typer
 
-from qingyu.commands.file_options import BadRows, Encoding, Shape, Source, Subject, origin_of
+from qingyu.commands.file_options import (
+    BadRows,
+    Encoding,
+    Shape,
+    Source,
+    Subject,
+    counted,
+    note,
+    origin_of,
+)
 
 _COLUMNS = ("updated_at", "status", "kind", "subject", "posts", "negative", "expected_negative")
 
@@ -67,7 +76,9 @@ def backtest(
 
     def read() -> Iterator[Entry]:
         unreported = -bad.count  # A second reading meets the same bad rows again.
-        for item in read_entries(file, settings.reading, origin, encoding=encoding, labelled=True):
+        for item in read_entries(
+            file, settings.reading, origin, encoding=encoding, labelled=True, note=note
+        ):
             if isinstance(item, Entry):
                 yield item
             elif (unreported := unreported + 1) > 0:
@@ -77,7 +88,7 @@ def backtest(
     show((alert.model_dump(mode="json") for alert in alerts), (*_COLUMNS, "terms"))
     fired = Counter(alert.kind for alert in alerts if alert.revision == 1)
     raised = ", ".join(f"{count:,} {kind}" for kind, count in sorted(fired.items()))
-    say(f"{run.posts:,} posts raised {raised or 'no alert'}.")
+    say(f"{counted(run.posts, 'post')} raised {raised or 'no alert'}.")
     if run.uncounted:
         say(f"{run.uncounted:,} did not count: unreadable, or over a day old on arrival.")
     if report and run.report:

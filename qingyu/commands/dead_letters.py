@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from qingyu.commands.file_options import counted
+
 if TYPE_CHECKING:
     from qingyu.files.replay import Replay
     from stream.cluster import Cluster
@@ -30,9 +32,9 @@ def dead_letters(
     else:
         say("There are no dead letters.")
     if replay:
-        say(f"Replayed {found:,} posts.")
+        say(f"Replayed {counted(found, 'post')}.")
     elif found:
-        say(f"{found:,} posts can be read now. Send them with --replay.")
+        say(f"{counted(found, 'post')} can be read now. To send, add --replay.")
 
 
 async def _go_through(cluster: "Cluster", letters: "Replay", send: bool) -> int:

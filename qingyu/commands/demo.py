@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from qingyu.commands.file_options import BadRows, Encoding, Shape, Source, Subject, origin_of
+from qingyu.commands.file_options import BadRows, Encoding, Shape, Source, Subject, note, origin_of
 
 
 def demo(
@@ -35,7 +35,7 @@ def demo(
         story = Story()
         run_demo(story, [*story.rules, *watching], settings.prefix)
         return
-    reader = EntryReader(settings.reading, origin_of(source, subject, shape))
+    reader = EntryReader(settings.reading, origin_of(source, subject, shape), note=note)
     posts = (
         (arrival, value)
         for arrival, entry in in_replay_order(bad.sift(reader.read(file, encoding)))

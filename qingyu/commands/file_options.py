@@ -39,6 +39,14 @@ def origin_of(source: str | None, subjects: list[str] | None, shape: str | None)
         raise UserError(f"--{str(fault['loc'][0]).removesuffix('s')}: {fault['msg']}.") from None
 
 
+def note(message: str) -> None:
+    say(plain(message))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 class BadRows:
     """Reports bad rows as they pass, so that the good ones go on."""
 

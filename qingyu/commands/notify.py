@@ -39,7 +39,7 @@ def send_test(
     from qingyu.output import show
     from qingyu.settings import load_settings
 
-    settings = load_settings().notify
+    settings = load_settings(notifying=True).notify
     if not settings.channels:
         raise UserError(
             "No channel is configured. Add a [notify.channels.NAME] table with kind and url to "

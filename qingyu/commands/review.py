@@ -95,8 +95,16 @@ def labels(
         for post in posts
         if post.label and post.random == random
     ]
+    if posts and not rows:
+        tied = sum(not post.label for post in posts)
+        other = "for training (drop --random)" if random else "in the random sample (see --random)"
+        raise UserError(
+            f"No labelled post is {'in the random sample' if random else 'for training'} yet. "
+            f"Tied: {tied:,}; {other}: {len(posts) - tied:,}. "
+            "Label more with `qingyu review export FILE`."
+        )
     if not rows:
-        raise UserError("There are no such labels yet. Start with `qingyu review export FILE`.")
+        raise UserError("There are no labels yet. Start with `qingyu review export FILE`.")
     show(rows, ["label", "text"])
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from model_store.labels import Vote
-from qingyu.commands.file_options import BadRows
+from qingyu.commands.file_options import BadRows, note
 from sentiment.errors import UserError
 from sentiment.posts.entries import EntryReader
 from sentiment.posts.reading import Origin, Reading
@@ -30,7 +30,8 @@ def read_votes(
     for file in files:
         person = (by or "").strip() or (file.stem if stems[file.stem] == 1 else str(file))
         labelled = 0
-        for entry in EntryReader(reading, Origin(), labelled=True).read(file, encoding):
+        reader = EntryReader(reading, Origin(), labelled=True, needs_time=False, note=note)
+        for entry in reader.read(file, encoding):
             if isinstance(entry, BadRow):
                 bad_rows.report(entry, file)
             elif entry.label:

@@ -44,7 +44,9 @@ def run(
     from workers.health import Health
     from workers.metrics import show_readiness
 
-    settings = load_settings().unsecured() if in_memory else load_settings()
+    settings = load_settings(notifying=role is RoleName.notifier)
+    if in_memory:
+        settings = settings.unsecured()
     cluster = replace(settings.cluster, in_memory=in_memory)
     structlog.contextvars.bind_contextvars(role=role.value)
 

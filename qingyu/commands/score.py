@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from qingyu.commands.file_options import BadRows, Encoding, Shape, Source, Subject, origin_of
+from qingyu.commands.file_options import (
+    BadRows,
+    Encoding,
+    Shape,
+    Source,
+    Subject,
+    counted,
+    note,
+    origin_of,
+)
 from qingyu.output import say, show
 from sentiment.errors import UserError
 
@@ -44,7 +53,13 @@ def score(
         if file and file.exists() and out.exists() and out.samefile(file):
             raise UserError(f"--out {out} would overwrite the posts. Choose another name.")
     settings, bad = load_settings(), BadRows()
-    reader = EntryReader(settings.reading, origin_of(source, subject, shape), keep_fields=True)
+    reader = EntryReader(
+        settings.reading,
+        origin_of(source, subject, shape),
+        keep_fields=True,
+        needs_time=False,
+        note=note,
+    )
     if file:
         items = reader.read(file, encoding)
     else:
@@ -59,6 +74,8 @@ def score(
     else:
         for batch in scored:
             show([event for _, event in batch], ["label", "unscored", "subjects", "text"])
+    if reader.untimed:
+        say(f"Scored {counted(reader.untimed, 'post')} with no time, as it could not be read.")
     bad.exit_if_any(reader.skipped)
 
 

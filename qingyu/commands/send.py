@@ -1,14 +1,23 @@
 """qingyu send: a file's posts, to the scorers."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from qingyu.commands.file_options import BadRows, Encoding, Shape, Source, Subject, origin_of
+from qingyu.commands.file_options import (
+    BadRows,
+    Encoding,
+    Shape,
+    Source,
+    Subject,
+    counted,
+    note,
+    origin_of,
+)
 from qingyu.output import plain, say
 from sentiment.posts.row import BadFile, BadRow
 
@@ -17,6 +26,7 @@ if TYPE_CHECKING:
     from sentiment.posts.entries import Entry
 
 _LOOK_SECONDS = 0.5
+_DAY_SECONDS = 86_400
 
 
 def send(
@@ -39,7 +49,9 @@ def send(
     from sentiment.posts.rows import STANDARD_INPUT
 
     settings, bad = load_settings(), BadRows()
-    reader = EntryReader(settings.reading, origin_of(source, subject, shape))
+    reader = EntryReader(
+        settings.reading, origin_of(source, subject, shape), scoped=True, note=note
+    )
     follow = follow and file != STANDARD_INPUT  # A pipe is followed anyway.
     if follow:
         items = _followed(Follower(file, reader, encoding), bad)
@@ -50,13 +62,29 @@ def send(
     else:
         items = reader.read(file, encoding)
     posting = Posting(settings.cluster, settings.topics)
+    old = _OldPosts()
     try:
         with suppress(*[KeyboardInterrupt] if follow else []):
-            asyncio.run(posting.send(encoded(bad.sift(items), bad.report)))
+            asyncio.run(posting.send(encoded(old.among(bad.sift(items)), bad.report)))
     finally:
         if posting.began:
-            say(f"Sent {posting.confirmed:,} posts to {posting.topic}.")
+            say(f"Sent {counted(posting.confirmed, 'post')} to {posting.topic}.")
+            if old.count:
+                say(
+                    f"{counted(old.count, 'post')} over a day old will be scored, but can raise "
+                    "no alert. To see the alerts of the past, run `qingyu backtest FILE`."
+                )
     bad.exit_if_any(reader.skipped)
+
+
+class _OldPosts:
+    count = 0
+
+    def among(self, entries: Iterable["Entry"]) -> Iterator["Entry"]:
+        for entry in entries:
+            if (written := entry.post.created_at) and written < time.time() - _DAY_SECONDS:
+                self.count += 1
+            yield entry
 
 
 def _followed(follower: "Follower", bad: BadRows) -> Iterator["Entry | BadRow"]:

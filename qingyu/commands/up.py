@@ -6,4 +6,4 @@ def up() -> None:
     from qingyu.local.stack import run_stack
     from qingyu.settings import load_settings
 
-    run_stack(load_settings())
+    run_stack(load_settings(notifying=True))

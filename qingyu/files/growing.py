@@ -98,17 +98,24 @@ class RewrittenFile:
     def __init__(self, reader: EntryReader, encoding: str) -> None:
         self._reader, self._encoding = reader, encoding
         self._sent: set[bytes] = set()
-        self._bad: list[BadRow] = []
+        self._last_bad: list[BadRow] = []
 
     def changed(self, path: Path) -> Iterator[Entry | BadRow]:
-        self._bad = []
+        # A half-written workbook or gzip cannot be read at all; half-written JSON ends badly.
+        may_be_cut = path.suffix.lower() == ".json"
+        self._last_bad = []
         for item in self._reader.read(path, self._encoding):
+            yield from self._last_bad
+            self._last_bad = []
             if isinstance(item, BadRow):
-                self._bad.append(item)  # The file may only be half written.
+                if may_be_cut:
+                    self._last_bad = [item]
+                else:
+                    yield item
             elif item.post.key not in self._sent:
                 self._sent.add(item.post.key)
                 yield item
 
     def unchanged(self, path: Path, seconds: float) -> Iterator[Entry | BadRow]:
         if seconds >= QUIET_SECONDS:
-            yield from self._bad
+            yield from self._last_bad

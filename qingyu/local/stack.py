@@ -2,13 +2,15 @@
 
 import asyncio
 import os
+import socket
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
+from qingyu.commands.run import PORTS, RoleName
 from qingyu.connections import connect_redis
 from qingyu.dashboard.starting import Launcher
-from qingyu.local.kafka_server import LocalKafka, kafka_jars
+from qingyu.local.kafka_server import KAFKA_VERSION, LocalKafka, kafka_jars
 from qingyu.local.programs import Server, end, find_program
 from qingyu.local.redis_server import LocalRedis
 from qingyu.local.supervisor import Child, Process, interrupt_on_termination, start_role, supervise
@@ -34,7 +36,7 @@ def run_stack(settings: Settings) -> None:
             running.callback(lambda: end(*(role.process for role in roles)))
             for name in ROLES:
                 start: Callable[[], Process]
-                start = partial(start_role, name, "--port", "0", environment=os.environ)
+                start = partial(_start_on_usual_port, name, settings.host)
                 if name == "dashboard":
                     # Without a token it stays on loopback, even where metrics are served to all.
                     host = settings.host if settings.dashboard.token else "127.0.0.1"
@@ -49,6 +51,17 @@ def run_stack(settings: Settings) -> None:
             say("Stopping.")
 
 
+def _start_on_usual_port(name: str, host: str) -> Process:
+    port = PORTS[RoleName(name)]
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port), family=family).close()
+    except OSError:
+        say(f"Port {port} is taken, so the {name} picks another, and logs it.")
+        port = 0
+    return start_role(name, "--port", str(port), environment=os.environ)
+
+
 def _local_servers(settings: Settings) -> list[Server]:
     home = settings.home.expanduser()
     servers: list[Server] = []
@@ -56,6 +69,8 @@ def _local_servers(settings: Settings) -> list[Server]:
         find_program("redis-server")  # Before the download, which takes a while.
         servers.append(LocalRedis(home / "redis", settings.local.redis_port))
     if settings.kafka is None:
-        say(f"Starting a local Apache Kafka in {home}. Its first start downloads it with Maven.")
+        say(f"Starting a local Apache Kafka in {home}.")
+        if not (home / f"kafka-{KAFKA_VERSION}-jars").exists():
+            say("This first start downloads it with Maven.")
         servers.append(LocalKafka(home / "kafka", settings.local.kafka_port, kafka_jars(home)))
     return servers

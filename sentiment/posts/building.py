@@ -74,6 +74,7 @@ def build_post(
         repost=repost,
         created_at=created_at,
         date_only=date_only,
+        scope=read_detail(at.scope(record), "scope") if at.scope else None,
     )
 
 

@@ -65,7 +65,7 @@ class CsvLines:
                     return
                 self._give_back(1)
                 row, reader = self._without_quoting(error), self._reader(lines)
-            self._number += len(self._taken)
+            self._number += 1
             self._taken.clear()
             if row:
                 yield row

@@ -107,6 +107,7 @@ def encode_post(post: Post) -> bytes:
         "hashtags": post.hashtags,
         "created_at": post.created_at and datetime.fromtimestamp(post.created_at, UTC),
         "date_only": post.date_only,
+        "scope": post.scope,
     }
     fields |= {name: value for name, value in optional.items() if value}
     fields |= {"subjects": post.subjects, "repost": post.repost, "cleaned": True}

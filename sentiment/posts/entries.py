@@ -1,15 +1,15 @@
 """The posts of a file, each with what else its row says."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sentiment.labels import Label
 from sentiment.posts.building import build_post
 from sentiment.posts.decoding import Found, PostDecoder
 from sentiment.posts.limits import InvalidPost
-from sentiment.posts.names import read_name
+from sentiment.posts.names import made_id, read_name
 from sentiment.posts.paths import Record
 from sentiment.posts.post import Post, Rejected
 from sentiment.posts.reading import Origin, Reading
@@ -19,6 +19,8 @@ from sentiment.posts.tables import Columns
 from sentiment.posts.typed_labels import TypedLabels, number_meanings
 
 __all__ = ["BadRow", "Entry", "EntryReader", "read_entries"]
+
+_SERIAL_DIGITS = 6
 
 
 @dataclass(slots=True)
@@ -41,15 +43,31 @@ def read_entries(
     *,
     encoding: str = "utf-8",
     labelled: bool = False,
+    needs_time: bool = True,
+    note: Callable[[str], None] | None = None,
 ) -> Iterator[Entry | BadRow]:
     """With `labelled`, labels are read and a row that has one needs no text."""
-    return EntryReader(reading, origin, labelled=labelled).read(path, encoding)
+    reader = EntryReader(reading, origin, labelled=labelled, needs_time=needs_time, note=note)
+    return reader.read(path, encoding)
 
 
 class EntryReader:
     def __init__(
-        self, reading: Reading, origin: Origin, *, labelled: bool = False, keep_fields: bool = False
+        self,
+        reading: Reading,
+        origin: Origin,
+        *,
+        labelled: bool = False,
+        keep_fields: bool = False,
+        needs_time: bool = True,
+        scoped: bool = False,
+        note: Callable[[str], None] | None = None,
     ) -> None:
+        """`scoped` is for posts that will meet other files'. `note` is told of a choice, once."""
+        self._needs_time, self._scoped, self._note = needs_time, scoped, note
+        self._noted: set[tuple[str, ...]] = set()
+        self.untimed = 0
+        """How many posts were kept without their time, as it could not be read."""
         self._decoder = PostDecoder(reading, origin)
         self._labels = TypedLabels(reading.labels) if labelled else None
         self._keep_fields = keep_fields
@@ -77,6 +95,8 @@ class EntryReader:
                         item, number = self._entry(
                             row.number, found, (name, row.sheet, row.number, place)
                         )
+                        if self._scoped:
+                            _scope(item.post, name)
                         if piped:  # A pipe has no name: what came before tells it from another.
                             name = item.post.id
                     except InvalidPost as error:
@@ -101,9 +121,18 @@ class EntryReader:
         record, at, origin = found
         times = self._decoder.times
         typed = self._labels.read(at.label(record)) if self._labels and at.label else None
-        entry = Entry(row, build_post(record, at, origin, times, position, typed is not None))
-        if at.received_at:
-            entry.received_at = times.read(at.received_at(record))[0]
+        if at.rivals and at.rivals not in self._noted:
+            self._note_choice(at.rivals)
+        try:
+            entry = Entry(row, build_post(record, at, origin, times, position, typed is not None))
+            if at.received_at:
+                entry.received_at = times.read(at.received_at(record))[0]
+        except InvalidPost as error:
+            if self._needs_time or error.rejected.code != "bad_time":
+                raise
+            at = replace(at, created_at=None)
+            entry = Entry(row, build_post(record, at, origin, times, position, typed is not None))
+            self.untimed += 1
         if self._keep_fields:
             entry.fields = record
         if typed is not None and at.model:
@@ -112,6 +141,21 @@ class EntryReader:
             entry.label, entry.stars = typed
             return entry, None
         return entry, typed
+
+    def _note_choice(self, rivals: tuple[str, ...]) -> None:
+        self._noted.add(rivals)
+        if self._note:
+            self._note(
+                f"The text is taken from {rivals[0]}, and from {' or '.join(rivals[1:])} only "
+                "where that is empty. To take another column, name it text, and no other."
+            )
+
+
+def _scope(post: Post, file: str) -> None:
+    """A small number with no source is only a row's number, which other files use too."""
+    if len(post.id) <= _SERIAL_DIGITS and post.id.isdecimal() and not (post.source or post.scope):
+        place = None if post.created_at and not post.date_only else file
+        post.scope = made_id(post.author, post.created_at, post.full_text, place)
 
 
 def _bad(row: Row, rejected: Rejected) -> BadRow:

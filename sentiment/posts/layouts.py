@@ -15,6 +15,7 @@ from sentiment.posts.paths import (
     plain_name,
 )
 from sentiment.posts.shape import FIELDS, GENERAL, OURS, Shape, built_in_shapes, complete
+from sentiment.posts.text_columns import REPOST_COUNTS, own_keys
 
 _MAX_REMEMBERED_CHARS = 4096
 
@@ -26,8 +27,11 @@ class Layout:
     name: str
     shape: Shape
     only: bool | Getter
+    rivals: tuple[str, ...]
+    """The keys that could each be the text, if there are several. The first is taken."""
     posts: Getter | None
     id: Getter | None
+    scope: Getter | None
     title: Getter | None
     text: Getter | None
     original: Getter | None
@@ -66,6 +70,12 @@ class Layouts:
             for shape in self.shapes.values()
             for path in first_names(_every_path(shape))
             for name in (path, path.split(".")[0])
+        } | first_names(REPOST_COUNTS)
+        usual = first_names(known[GENERAL].text)
+        self._own_texts = {
+            name: [path for path in shape.text if plain_name(path) not in usual]
+            for name, shape in own_shapes.items()
+            if not shape.when
         }
         self._choices = lru_cache(maxsize=1024)(self._work_out)
 
@@ -94,8 +104,10 @@ class Layouts:
         if name:
             return [(None, self._layout(name, keys, enclosed=True))]
         choices: Choices = []
-        for candidate in [OURS] if self._asked else dict.fromkeys([OURS, *self.shapes]):
-            fits = any_holds(self.shapes[candidate].when, keys)
+        names = [OURS] if self._asked else dict.fromkeys([OURS, *self.shapes])
+        conditions = [(each, self.shapes[each].when) for each in names]
+        for candidate, when in [*conditions, *(() if self._asked else self._own_texts.items())]:
+            fits = any_holds(when, keys)
             if fits is True:
                 return [*choices, (None, self._layout(candidate, keys))]
             if fits:
@@ -105,8 +117,14 @@ class Layouts:
     def _layout(self, name: str, keys: Keys, *, enclosed: bool = False) -> Layout:
         shape = self.shapes[name]
         only = enclosed or not shape.only or any_holds(shape.only, keys)
+        rivals: tuple[str, ...] = ()
+        if name in (GENERAL, "weibo") and shape is built_in_shapes()[name]:
+            keys = own_keys(keys)
+        if name == GENERAL:
+            texts = tuple(keys[text] for text in map(plain_name, shape.text) if text in keys)
+            rivals = texts if len(texts) > 1 else ()
         getters = {field: first_of(getattr(shape, field), keys) for field in FIELDS}
-        return Layout(name=name, shape=shape, only=only, **getters)
+        return Layout(name=name, shape=shape, only=only, rivals=rivals, **getters)
 
 
 def _every_path(shape: Shape) -> list[str]:

@@ -25,10 +25,14 @@ class Post:
     created_at: float | None = None
     date_only: bool = False
     """Whether `created_at` is the midnight of a date that came without a time."""
+    scope: str | None = None
+    """Tells apart the posts of files that each number their rows from 1."""
 
     @property
     def key(self) -> bytes:
         """The post's identity, which keys its records."""
+        if self.scope:
+            return f"{self.source or ''}:{self.id}:{self.scope}".encode()
         return f"{self.source or ''}:{self.id}".encode()
 
 

@@ -9,7 +9,7 @@ from sentiment.errors import UserError
 @dataclass(slots=True)
 class Row:
     number: int
-    """The line on which it starts, a sheet's row, or its place in a JSON array; from 1."""
+    """Its line, its row as a spreadsheet shows it, or its place in a JSON array; from 1."""
     fields: Any
     """A dict by column or key. From JSON it may be any value."""
     sheet: str | None = None

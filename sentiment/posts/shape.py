@@ -29,7 +29,7 @@ class Shape(Section):
     like: str = GENERAL
     """The built-in shape that gives whatever this one leaves out."""
     when: Paths = ()
-    """The conditions that recognise a record. Without any, the shape must be asked for by name."""
+    """The conditions that recognise a record. Without any, a `text` of its own does."""
     only: Paths = ()
     """A record that meets none of these conditions is no post, and is skipped."""
     source: str | None = Field(None, min_length=1, max_length=MAX_NAME_CHARS)
@@ -39,6 +39,8 @@ class Shape(Section):
     """Where an envelope keeps its post or its list of posts."""
 
     id: Paths = ()
+    scope: Paths = ()
+    """What tells apart posts that share a source and an id."""
     title: Paths = ()
     text: Paths = ()
     original: Paths = ()

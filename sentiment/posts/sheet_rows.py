@@ -19,7 +19,7 @@ _DIGITS_KEPT = 15
 
 
 def sheet_rows(file: IO[bytes], columns: Columns) -> Iterator[Row | BadRow]:
-    """Read each visible sheet that has a header."""
+    """Read each visible sheet that has a header, and report the others that hold anything."""
     try:
         with warnings.catch_warnings(action="ignore"):  # They are about styles.
             book = load_workbook(file, read_only=True, data_only=True)
@@ -32,7 +32,7 @@ def sheet_rows(file: IO[bytes], columns: Columns) -> Iterator[Row | BadRow]:
 
 
 def _book_rows(book: Any, columns: Columns) -> Iterator[Row | BadRow]:
-    tables = []
+    tables, headless = [], []
     for sheet in book.worksheets:
         if sheet.sheet_state == "visible":
             sheet.reset_dimensions()  # Some exporters state a size of one cell.
@@ -42,12 +42,24 @@ def _book_rows(book: Any, columns: Columns) -> Iterator[Row | BadRow]:
             if (fit := max(fits)).usable:
                 place = fits.index(fit)
                 body = enumerate(chain(top[place + 1 :], rows), place + 2)
-                tables.append((fit, Table(top[place], sheet.title), body))
+                tables.append((fit, Table(top[place], sheet.title), body, sheet.title))
+            elif fit.filled or any(cell is not None for row in chain(top, rows) for cell in row):
+                headless.append(sheet.title)
     if not tables:
         raise no_header()
     # A summary beside the posts may have a column of labels too.
-    for _, table, body in [each for each in tables if each[0].has_text] or tables:
-        yield from filter(None, (table.row(number, cells) for number, cells in body))
+    any_text = any(fit.has_text for fit, *_ in tables)
+    for fit, table, body, title in tables:
+        if fit.has_text or not any_text:
+            yield from filter(None, (table.row(number, cells) for number, cells in body))
+        else:
+            headless.append(title)
+    for title in headless:
+        yield BadRow(
+            1,
+            f"No header of the sheet {title} names a column of text, so the whole sheet was left "
+            "out. Name that column text or 内容, or hide the sheet if it holds no posts.",
+        )
 
 
 def _value(cell: Any) -> Any:

@@ -46,7 +46,7 @@ class Columns:
 def no_header() -> BadFile:
     return BadFile(
         f"No header names a column of text in the first {HEADER_WITHIN} rows. Name that column "
-        "text or 内容, or map your own names under [reading.shapes] in the settings. "
+        'text or 内容, or put text = "ITS NAME" under [reading.shapes.mine] in the settings. '
         "A file with a post a line and no header is read as such when it ends in .txt."
     )
 

@@ -22,10 +22,11 @@ def test_variables_win_over_the_file_key_by_key(monkeypatch):
         ("[training.network]\nembeding = 1", "training.network.embeding"),
         ("[training.network]\nembedding = 0", "at least 1"),
         ("kafka = ", "qingyu.toml"),
+        ("[reading]\nlabels = { 吐槽 = 'negative' }", "key in Chinese"),
     ],
 )
 def test_fault_in_the_file_is_named(written, named):
-    Path("qingyu.toml").write_text(written)
+    Path("qingyu.toml").write_text(written, "utf-8")
     with pytest.raises(BadSettings, match=named):
         load_settings()
 
@@ -35,7 +36,7 @@ def test_fault_in_the_file_is_named(written, named):
     [
         ("QINGYU_KAFAK", "x", "QINGYU_KAFKA"),
         ("QINGYU_BATCHING__MAX_POST", "1", "batching.max_post"),
-        ("QINGYU_CONFIG", "absent.toml", "absent.toml"),
+        ("QINGYU_CONFIG", "absent.toml", "absent.toml, and there is no such file"),
         ("QINGYU_INPUTS", "crawl", "JSON"),
     ],
 )
@@ -58,3 +59,13 @@ def test_redis_password_is_in_no_message(monkeypatch):
     with pytest.raises(BadSettings, match="redis://") as refusal:
         load_settings()
     assert "hunter2" not in str(refusal.value)
+
+
+def test_only_a_command_that_notifies_needs_a_channels_url(monkeypatch):
+    Path("qingyu.toml").write_text('[notify.channels.on_call]\nkind = "wecom"')
+    assert list(load_settings().notify.channels) == ["on_call"]
+    variable, url = "QINGYU_NOTIFY__CHANNELS__ON_CALL__URL", "http://127.0.0.1/hook"
+    with pytest.raises(BadSettings, match=variable):
+        load_settings(notifying=True)
+    monkeypatch.setenv(variable, url)
+    assert load_settings(notifying=True).notify.channels["on_call"].url.get_secret_value() == url

@@ -3,6 +3,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from openpyxl import Workbook
 
 from qingyu.files.follower import Follower
 from sentiment.posts.entries import Entry, EntryReader
@@ -43,7 +44,7 @@ def test_a_table_keeps_its_header_and_waits_for_a_quote_to_close(look):
     assert look() == ["一"]
     append("a.csv", '行"\n3,\n4,四')
     whole, bad = look()
-    assert (whole, bad.row) == ("二\n行", 6)
+    assert (whole, bad.row) == ("二\n行", 5)
     assert look(20) == ["四"]
 
 
@@ -72,3 +73,13 @@ def test_an_unreadable_file_is_reported_once_and_stops_no_other(look):
     append("c.jpg", b"\xff\xd8")
     text, fault = look(20)
     assert (text, "--encoding" in str(fault)) == ("一", True)
+
+
+def test_bad_rows_of_a_whole_file_are_reported_at_once_and_once(look):
+    book = Workbook()
+    for row in (["id", "内容"], [1, "一"], [2, None]):
+        book.active.append(row)
+    book.save("crawl/a.xlsx")
+    append("b.json", '[{"text": ""}, {"text": "二"}]')
+    assert [getattr(item, "row", item) for item in look(1)] == ["一", 3, 1, "二"]
+    assert look(20) == []

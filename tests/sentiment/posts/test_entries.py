@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from openpyxl import Workbook
 
-from sentiment.posts.entries import BadRow, read_entries
+from sentiment.posts.decoding import PostDecoder, encode_post
+from sentiment.posts.entries import BadRow, EntryReader, read_entries
 from sentiment.posts.reading import Origin, Reading
 from sentiment.posts.row import BadFile
 
@@ -75,7 +76,7 @@ def test_an_array_on_one_line_is_read_across_the_readers_pieces():
         ("a.jsonl", '{"text": "一\n\n{"text": "二"}\n7\n{"text": "三"}', [1, "二", 4, "三"]),
         ("a.txt", 'started\n{"text": "一"}\n{"text": "二"}', [1, "一", "二"]),
         ("a.json", '[{"text": "一",}, "二", {"text": "三"}, {"te', [1, "二", "三", 4]),
-        ("a.csv", 'id,text\n1,"一\n2,二\n3,"三\n行"\n4,四,五\n5,\n', [2, "二", "三\n行", 6, 7]),
+        ("a.csv", 'id,text\n1,"一\n2,二\n3,"三\n行"\n4,四,五\n5,\n', [2, "二", "三\n行", 5, 6]),
         ("a.tsv", 'id\ttext\n1\t"一\n2\t"二"号\n', ['"一', '"二"号']),
         ("a.csv", "text\n一,二\n" + "长" * 100_000 + "\n三", ["一,二", 3, "三"]),
     ],
@@ -109,7 +110,7 @@ def test_a_file_that_cannot_be_read_says_why(name, content, cause):
 
 
 def test_a_workbook_is_read_sheet_by_sheet_with_its_dates_and_numbers():
-    first, rounded, other = workbook(
+    first, rounded, other, summary = workbook(
         汇总=[["日期", "情感"], ["2026-05-20", "负面"]],
         五月=[
             ["舆情导出"],
@@ -122,6 +123,7 @@ def test_a_workbook_is_read_sheet_by_sheet_with_its_dates_and_numbers():
     )
     assert (first.post.id, first.post.text, first.post.date_only) == ("12", "666", True)
     assert (rounded.row, "rounded" in rounded.reason, "五月" in rounded.reason) == (5, True, True)
+    assert "sheet 汇总" in summary.reason
     assert other.post.created_at == first.post.created_at + 8 * 3600
 
 
@@ -168,3 +170,52 @@ def test_ambiguous_numbers_need_the_setting():
 def test_a_label_is_ignored_unless_it_is_asked_for():
     scored, textless = read("a.csv", "label,text\n开心,好\n负面,\n")
     assert (scored.label, textless.row, type(textless)) == (None, 3, BadRow)
+
+
+def test_a_sheet_with_no_known_column_is_reported_and_an_empty_one_is_not():
+    post, bad = workbook(甲=[["内容"], ["好"]], 乙=[["反馈意见"], ["差"]], 丙=[])
+    assert (post.post.text, "sheet 乙" in bad.reason) == ("好", True)
+
+
+@pytest.mark.parametrize(
+    ("table", "noted"),
+    [
+        ("标题,内容,评论内容\n新品,快来买,漏水", 0),
+        ("微博正文,评论内容\n快来买,漏水", 0),
+        ("博文,评论,转发,点赞\n漏水,3,4,5", 0),
+        ("内容,评价\n漏水,一般\n漏水,一般", 1),
+    ],
+)
+def test_the_header_settles_the_text_or_the_choice_is_told_once(table, noted):
+    notes = []
+    assert {entry.post.opinion for entry in read("a.csv", table, note=notes.append)} == {"漏水"}
+    assert ["from 内容" in note for note in notes] == [True] * noted
+
+
+def test_a_comment_has_its_own_time():
+    (entry,) = read("a.csv", "内容,发布时间,留言内容,留言时间\n买,1700000000,差,1800000000")
+    assert entry.post.created_at == 1800000000
+
+
+@pytest.mark.parametrize("time", ["12月30日", "昨天 12:30", "刚刚"])
+def test_an_unreadable_time_costs_the_row_only_where_time_is_needed(time):
+    assert brief(read("a.csv", f"内容,时间\n好,{time}")) == [2]
+    (entry,) = read("a.csv", needs_time=False)
+    assert (entry.post.text, entry.post.created_at) == ("好", None)
+
+
+def test_files_that_number_their_own_rows_do_not_collide_at_the_scorer():
+    def scored(name, text):
+        Path(name).write_text(f"id,text\n1,{text}", "utf-8")
+        (entry,) = EntryReader(Reading(), Origin(), scoped=True).read(Path(name))
+        return PostDecoder(Reading(), Origin()).decode(encode_post(entry.post), "0")[0]
+
+    posts = [scored("a.csv", "好"), scored("b.csv", "好"), scored("a.csv", "差")]
+    assert ({post.id for post in posts}, len({post.key for post in posts})) == ({"1"}, 3)
+    assert scored("a.csv", "好").key == posts[0].key
+
+
+def test_a_shape_is_recognised_by_its_own_text_column():
+    reading = Reading(shapes={"mine": {"text": "反馈意见"}})
+    assert brief(read("a.csv", "门店,反馈意见\n东城,漏水", reading)) == ["漏水"]
+    assert brief(read("a.csv", "内容\n好用", reading)) == ["好用"]
