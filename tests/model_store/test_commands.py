@@ -134,3 +134,10 @@ def test_two_peoples_sheets_come_back_with_agreement(run, queued):
     assert (training | sample).items() < queued.items()
     assert len(training | sample) == len(queued) - 1
     assert run("review status").kinds["waiting"]["posts"] == 0
+
+
+def test_labels_that_are_all_tied_are_not_called_missing(run):
+    for person, label in [("li", "负面"), ("wang", "正面")]:
+        Path(f"{person}.csv").write_text(f"text,label\n还行吧,{label}", "utf-8")
+    run("review import li.csv wang.csv")
+    run("review labels", refused="Tied: 1")

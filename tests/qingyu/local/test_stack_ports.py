@@ -1,0 +1,13 @@
+import socket
+
+from qingyu.commands.run import PORTS, RoleName
+from qingyu.local import stack
+
+
+def test_a_role_takes_its_usual_port_unless_that_is_taken(monkeypatch):
+    monkeypatch.setattr(stack, "start_role", lambda *arguments, environment: arguments[-1])
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        monkeypatch.setitem(PORTS, RoleName.scorer, port)
+        assert stack._start_on_usual_port("scorer", "127.0.0.1") == "0"
+    assert stack._start_on_usual_port("scorer", "127.0.0.1") == str(port)
