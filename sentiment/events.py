@@ -17,7 +17,7 @@ def sentiment_event(
     received_at: float,
     scored_at: float,
 ) -> dict[str, Any]:
-    return {
+    event = {
         "id": post.id,
         "label": prediction.label,
         "scores": prediction.scores,
@@ -34,3 +34,6 @@ def sentiment_event(
         "received_at": iso(received_at),
         "scored_at": iso(scored_at),
     }
+    if post.scope:
+        event["scope"] = post.scope
+    return event

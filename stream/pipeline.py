@@ -12,6 +12,8 @@ from stream.records import Batch, Outcome, Outgoing, Slice
 Handle = Callable[[Batch], Outcome]
 Deliver = Callable[[Iterable[Outgoing]], Awaitable[None]]
 
+_FETCH_SECONDS = 0.007
+
 
 class Pipeline:
     """Holds one batch that waits, one that is handled and one that Kafka is confirming."""
@@ -78,12 +80,15 @@ class Pipeline:
 
     async def _next_batch(self) -> tuple[Ledger, Batch]:
         """Take what is waiting once it is enough or old enough, so batches grow under load only."""
+        # What came during the last batch was fetched long ago. Newer posts are one fetch away,
+        # and would otherwise trail a batch behind for as long as the load lasts.
+        earliest = asyncio.get_running_loop().time() + _FETCH_SECONDS if self._waiting else 0
         async with self._changed:
             while True:
                 await self._changed.wait_for(lambda: self._waiting)
                 due = self._waiting[0][2] + self._settings.max_wait_ms / 1000
                 with suppress(TimeoutError):
-                    async with asyncio.timeout_at(due):
+                    async with asyncio.timeout_at(max(due, earliest)):
                         await self._changed.wait_for(self._is_full)
                 if self._waiting:  # A rebalance may have emptied it meanwhile.
                     break

@@ -50,7 +50,7 @@ def length_groups(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
     words = 0
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
         size = lengths[index] * (len(group) + 1)
-        if group and (size > tokens or size - words - lengths[index] > tokens // 12):
+        if group and (size > tokens or size - words - lengths[index] > tokens // 48):
             yield group
             group, words = [], 0
         group.append(index)
