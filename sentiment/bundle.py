@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from sentiment.errors import UserError
 from sentiment.labels import Label
+from sentiment.networks.graph import Graph
 from sentiment.networks.sizes import Sizes
 from sentiment.section import Section
 from sentiment.text.rules import TEXT_FORMAT, TextRules
@@ -21,7 +22,7 @@ BUNDLE_FORMAT = 1
 MAX_UNPACKED_BYTES = 2 * 1024**3
 STARTER = Path(__file__).with_name("starter.qingyu")
 
-_PARTS = ("manifest.json", "vocabulary.json", "weights.safetensors", "serving.onnx")
+_PARTS = ("manifest.json", "vocabulary.json", "weights.safetensors", "setup.onnx", "serving.onnx")
 _CHECKSUMS = "checksums.json"
 
 
@@ -47,13 +48,13 @@ class Bundle:
     manifest: Manifest
     vocabulary: list[str]
     weights: bytes
-    graph: bytes
+    graph: Graph
 
 
 def pack_bundle(bundle: Bundle) -> bytes:
     """The same bundle always gives the same bytes."""
     manifest = bundle.manifest.model_dump_json(indent=1).encode()
-    contents = (manifest, orjson.dumps(bundle.vocabulary), bundle.weights, bundle.graph)
+    contents = (manifest, orjson.dumps(bundle.vocabulary), bundle.weights, *bundle.graph)
     parts = dict(zip(_PARTS, contents, strict=True))
     parts[_CHECKSUMS] = orjson.dumps({name: checksum(part) for name, part in parts.items()})
     blob = io.BytesIO()
@@ -75,12 +76,12 @@ def unpack_bundle(blob: bytes, name: str) -> Bundle:
         for part, content in parts.items():
             if checksum(content) != checksums[part]:
                 raise ValueError(f"{part} does not match its checksum")
-        manifest, vocabulary, weights, graph = parts.values()
+        manifest, vocabulary, weights, *graph = parts.values()
         return Bundle(
             manifest=Manifest.model_validate_json(manifest),
             vocabulary=orjson.loads(vocabulary),
             weights=weights,
-            graph=graph,
+            graph=Graph(*graph),
         )
     except ValidationError as error:
         fields = ", ".join(".".join(map(str, fault["loc"])) for fault in error.errors())

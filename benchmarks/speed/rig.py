@@ -14,6 +14,7 @@ import orjson
 import psutil
 from confluent_kafka import Consumer, Producer, TopicPartition
 
+from model_store.ledger import Entry
 from model_store.registry import Registry
 from qingyu.connections import redis_at
 from sentiment.bundle import STARTER
@@ -23,7 +24,7 @@ from stream.topics import create_topics
 REPOSITORY = Path(__file__).parents[2]
 
 
-def wait_for(condition: Callable[[], object], seconds: float = 600) -> None:
+def wait_for(condition: Callable[[], object], seconds: float = 120) -> None:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
@@ -93,7 +94,8 @@ class Rig:
 
     def make_live(self, name: str) -> None:
         """Skips `promote`'s own check of the model, which is an operator's cost and no scorer's."""
-        self.registry.ledger.change(lambda old: (old.with_live(name, ()), []), "benchmark")
+        entry = Entry(action="promote", version=name)
+        self.registry.ledger.change(lambda old: (old.with_live(name, ()), [entry]), "benchmark")
 
     @contextmanager
     def running(

@@ -5,20 +5,21 @@ from concurrent.futures import ThreadPoolExecutor
 import onnxruntime
 
 from sentiment.inference.engine import Ids, Pending, Scores
+from sentiment.networks.graph import Graph
 
 
 class OnnxEngine:
     """Each thread runs whole groups, as an LSTM's steps are too small to share out."""
 
-    group_tokens = 768  # Larger groups spill out of the processor's cache.
+    group_tokens = 1024  # Larger groups spill out of the processor's cache.
 
-    def __init__(self, graph: bytes, threads: int) -> None:
+    def __init__(self, graph: Graph, threads: int) -> None:
         self.description = f"ONNX Runtime, int8, {threads} CPU thread{'s' * (threads > 1)}"
         onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # It would keep a plan for every shape that it meets.
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        setup = _session(graph.setup, is_setup=True)
+        names = [output.name for output in setup.get_outputs()]
+        self._tables = dict(zip(names, setup.run(names, {}), strict=True))
+        self._session = _session(graph.serving, is_setup=False)
         self._pool = ThreadPoolExecutor(threads, "engine") if threads > 1 else None
 
     def start(self, ids: Ids, lengths: Ids) -> Pending:
@@ -28,5 +29,17 @@ class OnnxEngine:
         return lambda: logits
 
     def _logits(self, ids: Ids, lengths: Ids) -> Scores:
-        logits: Scores = self._session.run(None, {"ids": ids, "lengths": lengths})[0]
+        inputs = {"ids": ids, "lengths": lengths, **self._tables}
+        logits: Scores = self._session.run(None, inputs)[0]
         return logits
+
+
+def _session(model: bytes, *, is_setup: bool) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # It would keep a plan for every shape that it meets.
+    if is_setup:
+        # Optimizing would do its whole work while holding the GIL, which `run` lets go of.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.enable_cpu_mem_arena = False  # The tables would keep its scratch memory alive.
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

@@ -14,7 +14,7 @@ from sentiment.inference.settings import Inference
 from sentiment.labels import LABELS
 
 PROBE_TOLERANCE = 0.05
-_CHUNK_POSTS = 128
+_CHUNK_POSTS = 256
 
 
 class Predictor:

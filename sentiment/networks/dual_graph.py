@@ -1,19 +1,23 @@
-"""The dual network as an int8 ONNX graph: `ids` (batch, time) and `lengths` in, `logits` out.
+"""The dual network as int8 ONNX graphs, written by hand because no exporter finds these savings.
 
-It is written by hand because no exporter finds these savings: the convolutions multiply the
-int8 word table's rows directly, pool before they scale, and need no mask.
+A convolution over word vectors is a sum of look-ups, one for each tap, once every word has been
+multiplied by every tap. Those tables would not fit in a bundle, so a set-up graph makes them at
+load time. The sums are pooled before they are scaled, and need no mask.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, ValueInfoProto, helper, numpy_helper
 
+from sentiment.networks.graph import Graph
 from sentiment.networks.sizes import Sizes
 
-Weights = Mapping[str, NDArray[np.float32]]
+Floats = NDArray[np.float32]
+Weights = Mapping[str, Floats]
 
 _ZERO = 128  # What stands for 0.0 in the unsigned word table.
 _WEIGHT_LIMIT = 63  # Seven bits: plain AVX2 adds pairs of products in 16 bits, and would saturate.
@@ -37,13 +41,38 @@ class _Graph:
         self.constants.append(numpy_helper.from_array(np.asarray(value), name))
         return name
 
+    def serialize(
+        self, inputs: Sequence[ValueInfoProto], outputs: Sequence[ValueInfoProto]
+    ) -> bytes:
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "dual", inputs, outputs, self.constants),
+            opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
+            ir_version=8,
+        )
+        return bytes(model.SerializeToString())
 
-def dual_graph(weights: Weights, sizes: Sizes) -> bytes:
-    graph = _Graph()
+
+def dual_graph(weights: Weights, sizes: Sizes) -> Graph:
+    setup, graph = _Graph(), _Graph()
     embedding = weights["embedding.weight"]
     step = np.abs(embedding).max() / np.float32(127)
-    table = graph.constant((np.round(embedding / step) + _ZERO).astype(np.uint8))
-    phrases = _textcnn(graph, weights, sizes, table, step)
+    vectors = np.round(embedding / step)
+    table = setup.op("Identity", (vectors + _ZERO).astype(np.uint8))
+
+    # Past a post's end its last window repeats, which leaves the maximum as it is.
+    steps = graph.op("Range", 0, graph.op("Gather", graph.op("Shape", "ids"), 1), 1)
+    starts = graph.op("Min", steps, graph.op("Unsqueeze", graph.op("Sub", "lengths", 1), [1]))
+    padded = graph.op("Pad", "ids", [0, 0, 0, max(sizes.widths)])
+    tapped = [
+        graph.op("GatherElements", padded, graph.op("Add", starts, tap), axis=1)
+        for tap in range(max(sizes.widths))
+    ]
+    phrases = []
+    for index in range(len(sizes.widths)):
+        name = f"textcnn.convolutions.{index}"
+        tables, units = _tap_tables(setup, table, vectors, weights[f"{name}.weight"])
+        phrases.append(_pool(graph, tables, tapped, units * step, weights[f"{name}.bias"]))
+
     words = graph.op("Gather", table, graph.op("Transpose", "ids"))  # (time, batch, width)
     words = graph.op("DequantizeLinear", words, step, np.uint8(_ZERO))
     joined = graph.op("Concat", *phrases, _bilstm(graph, weights, sizes, words), axis=1)
@@ -51,40 +80,42 @@ def dual_graph(weights: Weights, sizes: Sizes) -> bytes:
     graph.op("Gemm", graph.op("Relu", hidden), weights["output.weight"].T, weights["output.bias"])
     graph.nodes[-1].output[0] = "logits"
 
-    inputs = [
-        helper.make_tensor_value_info("ids", TensorProto.INT64, ["batch", "time"]),
-        helper.make_tensor_value_info("lengths", TensorProto.INT64, ["batch"]),
+    describe = helper.make_tensor_value_info
+    made = [describe(node.output[0], TensorProto.UINT8, [None, None]) for node in setup.nodes]
+    ours = [
+        describe("ids", TensorProto.INT64, ["batch", "time"]),
+        describe("lengths", TensorProto.INT64, ["batch"]),
     ]
-    logits = helper.make_tensor_value_info("logits", TensorProto.FLOAT, ["batch", None])
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, "dual", inputs, [logits], graph.constants),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
-        ir_version=8,
-    )
-    return bytes(model.SerializeToString())
+    logits = describe("logits", TensorProto.FLOAT, ["batch", None])
+    return Graph(setup.serialize([], made), graph.serialize([*ours, *made], [logits]))
 
 
-def _textcnn(
-    graph: _Graph, weights: Weights, sizes: Sizes, table: str, step: np.float32
-) -> list[str]:
-    # Past a post's end its last window repeats, which leaves the maximum as it is.
-    steps = graph.op("Range", 0, graph.op("Gather", graph.op("Shape", "ids"), 1), 1)
-    last = graph.op("Unsqueeze", graph.op("Sub", "lengths", 1), [1])
-    starts = graph.op("Unsqueeze", graph.op("Min", steps, last), [2])  # (batch, time, 1)
-    padded = graph.op("Pad", "ids", [0, 0, 0, max(sizes.widths)])
-    pooled = []
-    for index, width in enumerate(sizes.widths):
-        name = f"textcnn.convolutions.{index}"
-        kernel = weights[f"{name}.weight"].transpose(2, 1, 0).reshape(-1, sizes.filters)
-        kernel8, scales = _quantize(kernel)
-        positions = graph.op("Flatten", graph.op("Add", starts, np.arange(width)))
-        windows = graph.op("Gather", table, graph.op("GatherElements", padded, positions, axis=1))
-        windows = graph.op("Reshape", windows, [0, -1, len(kernel)])  # (batch, time, taps * width)
-        sums = graph.op("MatMulInteger", windows, kernel8, np.uint8(_ZERO))
-        best = graph.op("ReduceMax", sums, axes=[1], keepdims=0)  # (batch, filters)
-        scaled = graph.op("Mul", graph.op("Cast", best, to=TensorProto.FLOAT), scales * step)
-        pooled.append(graph.op("Relu", graph.op("Add", scaled, weights[f"{name}.bias"])))
-    return pooled
+def _tap_tables(
+    setup: _Graph, table: str, vectors: Floats, kernel: Floats
+) -> tuple[list[str], Floats]:
+    """Return a (words, filters) table for each tap, and what one unit of each filter is worth."""
+    taps = kernel.transpose(2, 1, 0)  # (taps, width, filters)
+    largest = np.max([np.abs(vectors @ tap).max(axis=0) for tap in taps], axis=0)
+    units = np.maximum(largest, 1e-12) / np.float32(127)
+    unsigned = np.float32(1), np.uint8(_ZERO)
+    return [
+        setup.op(
+            "QLinearMatMul",
+            *(table, *unsigned, tap, scales / units, np.zeros_like(scales, np.int8), *unsigned),
+        )
+        for tap, scales in zip(*_quantize(taps), strict=True)
+    ], units
+
+
+def _pool(graph: _Graph, tables: list[str], tapped: list[str], units: Floats, bias: Floats) -> str:
+    rows = [
+        graph.op("Cast", graph.op("Gather", table, ids), to=TensorProto.INT32)
+        for table, ids in zip(tables, tapped, strict=False)
+    ]
+    sums = reduce(partial(graph.op, "Add"), rows)  # (batch, time, filters)
+    best = graph.op("Cast", graph.op("ReduceMax", sums, axes=[1], keepdims=0), to=TensorProto.FLOAT)
+    offset = bias - units * np.float32(_ZERO * len(tables))
+    return graph.op("Relu", graph.op("Add", graph.op("Mul", best, units), offset))
 
 
 def _bilstm(graph: _Graph, weights: Weights, sizes: Sizes, words: str) -> str:
@@ -112,12 +143,12 @@ def _bilstm(graph: _Graph, weights: Weights, sizes: Sizes, words: str) -> str:
     return graph.op("Flatten", graph.op("Transpose", states, perm=[1, 0, 2]))  # (batch, 2 * hidden)
 
 
-def _gates(weights: Weights, layer: int, name: str) -> NDArray[np.float32]:
+def _gates(weights: Weights, layer: int, name: str) -> Floats:
     both = [weights[f"bilstm.{way}.{layer}.{name}_l0"] for way in ("forwards", "backwards")]
     return np.stack([np.concatenate([np.split(w, 4)[gate] for gate in _ONNX_GATES]) for w in both])
 
 
-def _quantize(matrix: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+def _quantize(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
     """Return a (..., inputs, outputs) matrix in int8, and each output's scale."""
     scales = np.maximum(np.abs(matrix).max(axis=-2), 1e-12) / np.float32(_WEIGHT_LIMIT)
     return np.round(matrix / scales[..., None, :]).astype(np.int8), scales

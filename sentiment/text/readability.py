@@ -14,12 +14,19 @@ NO_WORDS, OTHER_LANGUAGE = "no_words", "other_language"
 _HAN = re.compile("[\u3400-\u9fff]")
 _KANA_OR_HANGUL = re.compile("[\u3041-\u30fa\uac00-\ud7a3]")
 _OTHER_LETTER = re.compile("[^\\W\\d_\u3400-\u9fff]")
+_OTHER_ALPHABET = re.compile("[\u00c0-\u1fff\u3041-\u30fa\uac00-\ud7a3]")
 _LATIN = re.compile("[a-z]")
 
 
 def main_script(posts: Iterable[Sequence[str]]) -> Literal["han", "latin"]:
     lead = sum(1 if _HAN.search("".join(words)) else -1 for words in posts)
     return "han" if lead >= 0 else "latin"
+
+
+def _is_plainly_chinese(text: str) -> bool:
+    """A quick answer for most posts."""
+    mostly_wide = 2 * len(text.encode("ascii", "ignore")) < len(text)
+    return mostly_wide and bool(_HAN.search(text)) and not _OTHER_ALPHABET.search(text)
 
 
 class Readability:
@@ -31,7 +38,7 @@ class Readability:
     def obstacle(self, words: Sequence[str]) -> str | None:
         """Return why the model cannot read the words, or None if it can."""
         joined = "".join(words)
-        if self._script == "han" and _HAN.search(joined) and not _OTHER_LETTER.search(joined):
+        if self._script == "han" and _is_plainly_chinese(joined):
             return None
         signs = [word for word in words if self._is_sign(word)]
         prose = [word for word in words if word not in (LINK, NUMBER, USER) and word not in signs]

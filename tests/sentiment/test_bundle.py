@@ -99,7 +99,9 @@ def test_unknown_architecture_is_named(starter):
 
 def test_model_that_does_not_run_or_misses_its_probes_never_serves(starter):
     with pytest.raises(BadBundle, match="does not run"):
-        load_predictor(replace(starter, graph=b"rubbish"), CPU, "mine")
+        load_predictor(
+            replace(starter, graph=starter.graph._replace(serving=b"rubbish")), CPU, "mine"
+        )
     with pytest.raises(BadBundle, match="misses the scores"):
         load_predictor(replace(starter, vocabulary=starter.vocabulary[::-1]), CPU, "mine")
 

@@ -1,0 +1,12 @@
+"""A network as the CPU serves it."""
+
+from typing import NamedTuple
+
+
+class Graph(NamedTuple):
+    """Two ONNX models."""
+
+    setup: bytes
+    """Run once, without inputs."""
+    serving: bytes
+    """Takes `ids` (batch, time), `lengths` and the outputs of `setup`, and gives `logits`."""
