@@ -32,6 +32,8 @@ class Wire:
         """For each partition with a backlog, the time of the latest post that has its event."""
         self._partition_of: dict[str, str] = {}
         self._refused: list[str] = []
+        self._read: Counter[str] = Counter()
+        """How far each output has come, by the records themselves and not the client's word."""
 
         client: dict[str, Any] = {"bootstrap.servers": cluster.servers, "log_level": 0}
         client |= {"reconnect.backoff.max.ms": 500, "topic.metadata.refresh.interval.ms": 2000}
@@ -72,8 +74,8 @@ class Wire:
     def is_read(self) -> bool:
         """Whether everything on the output topics has come."""
         return all(
-            max(at.offset, 0) >= self._consumer.get_watermark_offsets(at, timeout=30)[1]
-            for at in self._consumer.position(self._consumer.assignment())
+            self._read[at.topic] >= self._consumer.get_watermark_offsets(at, timeout=30)[1]
+            for at in self._consumer.assignment()
         )
 
     def pump(self) -> None:
@@ -83,6 +85,7 @@ class Wire:
         for message in self._consumer.consume(20_000, timeout=0):
             if message.error():
                 continue
+            self._read[str(message.topic())] = (message.offset() or 0) + 1
             name, value = str(message.topic()).rpartition(".")[2], message.value() or b""
             if name == "sentiments":
                 event = orjson.loads(value)
