@@ -27,7 +27,7 @@ class Pod:
         """`secrets` holds each value by its Secret's name and its key."""
         self.spec = objects["Deployment", f"qingyu-{role}"]["spec"]["template"]["spec"]
         (self.container,) = self.spec["containers"]
-        self.variables = image_variables() | {"PATH": sysconfig.get_path("scripts")}
+        self.variables = image_variables()
         for variable in self.container["env"]:
             if source := variable.get("valueFrom", {}).get("secretKeyRef"):
                 self.variables[variable["name"]] = secrets[source["name"], source["key"]]
@@ -35,6 +35,7 @@ class Pod:
                 self.variables[variable["name"]] = variable["value"]
         for mount in self.container["volumeMounts"]:
             self._mount(mount, objects, secrets, root)
+        self.variables["PATH"] = sysconfig.get_path("scripts")  # This machine's, not a mount's.
 
     def start(self, stack, **variables):
         command = [*image_entry_point(), *self.container["args"]]
