@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import track
 
 from qingyu.cores import usable_cores
+from qingyu.files.whole import writing
 from qingyu.models import read_bundle_file
 from qingyu.output import say
 from qingyu.settings import Settings
@@ -55,9 +56,8 @@ def train_into(
         stressing(parts, stressed), settings.training, name, device, _progress, parent
     )
     out.parent.mkdir(parents=True, exist_ok=True)
-    partial = out.with_name(f"{out.name}.partial")
-    partial.write_bytes(pack_bundle(bundle))
-    partial.replace(out)
+    with writing(out) as part:
+        part.write_bytes(pack_bundle(bundle))
     return bundle.manifest
 
 

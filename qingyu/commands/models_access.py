@@ -3,15 +3,11 @@
 import getpass
 import os
 import socket
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
-
-from sentiment.errors import UserError
 
 if TYPE_CHECKING:
     from redis import Redis
@@ -38,17 +34,6 @@ def operating() -> Iterator[Access]:
     settings = load_settings()
     with connect_redis(settings) as redis:
         yield Access(settings, redis, Registry(redis, settings.prefix, _operator()))
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[Path]:
-    """Give a place to write, so that `path` appears whole or not at all."""
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".qingyu-") as folder:
-            yield Path(folder, path.name)
-            Path(folder, path.name).replace(path)
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
 
 
 def _operator() -> str:

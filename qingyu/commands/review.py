@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from qingyu.commands.file_options import BadRows, Encoding
-from qingyu.commands.models_access import Access, operating, writing
+from qingyu.commands.models_access import Access, operating
 from qingyu.commands.models_status import show_fields
+from qingyu.files.whole import writing
 from qingyu.output import plain, say, show
 from sentiment.errors import UserError
 

@@ -82,6 +82,7 @@ def score(
 def _scored(
     entries: Iterable["Entry"], predictor: "Predictor"
 ) -> Iterator[list[tuple["Entry", dict[str, Any]]]]:
+    from alerts.detection.rules import subjects_of
     from qingyu.files.batches import batches
     from sentiment.events import sentiment_event
 
@@ -94,7 +95,7 @@ def _scored(
                 entry.post,
                 prediction,
                 model=predictor.name,
-                subjects=list(dict.fromkeys(entry.post.subjects + entry.post.hashtags)),
+                subjects=subjects_of(entry.post, rules=()),
                 received_at=entry.received_at or now,
                 scored_at=now,
             )

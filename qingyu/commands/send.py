@@ -18,7 +18,7 @@ from qingyu.commands.file_options import (
     note,
     origin_of,
 )
-from qingyu.output import plain, say
+from qingyu.output import say
 from sentiment.posts.row import BadFile, BadRow
 
 if TYPE_CHECKING:
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from sentiment.posts.entries import Entry
 
 _LOOK_SECONDS = 0.5
-_DAY_SECONDS = 86_400
 
 
 def send(
@@ -81,8 +80,10 @@ class _OldPosts:
     count = 0
 
     def among(self, entries: Iterable["Entry"]) -> Iterator["Entry"]:
+        from alerts.detection.mention import OLDEST_SECONDS
+
         for entry in entries:
-            if (written := entry.post.created_at) and written < time.time() - _DAY_SECONDS:
+            if (written := entry.post.created_at) and written < time.time() - OLDEST_SECONDS:
                 self.count += 1
             yield entry
 
@@ -91,7 +92,7 @@ def _followed(follower: "Follower", bad: BadRows) -> Iterator["Entry | BadRow"]:
     while True:
         for path, item in follower.look(time.monotonic()):
             if isinstance(item, BadFile):
-                say(plain(f"{path}: {item}"))
+                note(f"{path}: {item}")
             elif isinstance(item, BadRow):
                 bad.report(item, path)
             else:

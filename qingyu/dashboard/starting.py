@@ -1,11 +1,10 @@
 """Starting the dashboard for `up` and `demo`."""
 
-import socket
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import IO
 
-from qingyu.local.programs import free_port
+from qingyu.local.programs import can_listen, free_port
 from qingyu.local.supervisor import Process, start_role
 from qingyu.output import say
 
@@ -22,10 +21,7 @@ class Launcher:
 
     def start(self) -> Process:
         """Take the port or, if something else has it, any other, and say which."""
-        try:
-            family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
-            socket.create_server((self.host, self.port), family=family).close()
-        except OSError:
+        if not can_listen(self.host, self.port):
             self.port = free_port()
         self.announce()
         environment = {**self.environment, "QINGYU_HOST": self.host}

@@ -1,6 +1,5 @@
 """A user's own rows with their scores beside them, as CSV or xlsx."""
 
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import orjson
 
 from qingyu.files.sheets import Cells, write_csv, write_xlsx
+from qingyu.files.whole import writing
 from sentiment.errors import UserError
 from sentiment.posts.paths import plain_name
 
@@ -24,16 +24,11 @@ def check_table_name(path: Path) -> None:
 
 def write_table(path: Path, scored: Iterable[Scored]) -> int:
     """Return the number of rows. The file appears whole or not at all."""
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".qingyu-") as folder:
-            # The header needs every row's keys, so the rows wait on disk.
-            waiting, written = Path(folder, "rows"), Path(folder, "table")
-            own, added, count = _set_aside(scored, waiting)
-            write = write_csv if path.suffix.lower() == ".csv" else write_xlsx
-            write(written, own + _unused_names(added, own), _rows(waiting, own, added))
-            written.replace(path)
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
+    with writing(path, "Choose another --out.") as written:
+        waiting = written.with_suffix(".rows")  # The header needs every row's keys first.
+        own, added, count = _set_aside(scored, waiting)
+        write = write_csv if path.suffix.lower() == ".csv" else write_xlsx
+        write(written, own + _unused_names(added, own), _rows(waiting, own, added))
     return count
 
 

@@ -29,10 +29,14 @@ _POM = f"""<project>
 """
 
 
+def jars_folder(home: Path) -> Path:
+    return home / f"kafka-{KAFKA_VERSION}-jars"
+
+
 def kafka_jars(home: Path) -> Path:
     """Return the folder of Kafka's jars under `home`, fetching them through Maven once."""
     find_program("java")
-    jars = home / f"kafka-{KAFKA_VERSION}-jars"
+    jars = jars_folder(home)
     if not jars.exists():
         maven = find_program("mvn")
         home.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,6 @@ import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from sentiment.errors import UserError
@@ -38,11 +37,19 @@ def free_port() -> int:
     """Never the same twice, and never one that the system hands out by itself meanwhile."""
     for _ in _PORTS:
         port = secrets.choice(_PORTS)
-        if port not in _given_out:
-            with suppress(OSError), socket.create_server(("127.0.0.1", port)):
-                _given_out.add(port)
-                return port
+        if port not in _given_out and can_listen("127.0.0.1", port):
+            _given_out.add(port)
+            return port
     raise ServiceUnavailable(f"No port from {_PORTS[0]} to {_PORTS[-1]} is free on 127.0.0.1.")
+
+
+def can_listen(host: str, port: int) -> bool:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError:
+        return False
+    return True
 
 
 def is_listening(port: int) -> bool:

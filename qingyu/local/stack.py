@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import socket
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -10,8 +9,8 @@ from functools import partial
 from qingyu.commands.run import PORTS, RoleName
 from qingyu.connections import connect_redis
 from qingyu.dashboard.starting import Launcher
-from qingyu.local.kafka_server import KAFKA_VERSION, LocalKafka, kafka_jars
-from qingyu.local.programs import Server, end, find_program
+from qingyu.local.kafka_server import LocalKafka, jars_folder, kafka_jars
+from qingyu.local.programs import Server, can_listen, end, find_program
 from qingyu.local.redis_server import LocalRedis
 from qingyu.local.supervisor import Child, Process, interrupt_on_termination, start_role, supervise
 from qingyu.output import say
@@ -53,10 +52,7 @@ def run_stack(settings: Settings) -> None:
 
 def _start_on_usual_port(name: str, host: str) -> Process:
     port = PORTS[RoleName(name)]
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        socket.create_server((host, port), family=family).close()
-    except OSError:
+    if not can_listen(host, port):
         say(f"Port {port} is taken, so the {name} picks another, and logs it.")
         port = 0
     return start_role(name, "--port", str(port), environment=os.environ)
@@ -70,7 +66,7 @@ def _local_servers(settings: Settings) -> list[Server]:
         servers.append(LocalRedis(home / "redis", settings.local.redis_port))
     if settings.kafka is None:
         say(f"Starting a local Apache Kafka in {home}.")
-        if not (home / f"kafka-{KAFKA_VERSION}-jars").exists():
+        if not jars_folder(home).exists():
             say("This first start downloads it with Maven.")
         servers.append(LocalKafka(home / "kafka", settings.local.kafka_port, kafka_jars(home)))
     return servers
