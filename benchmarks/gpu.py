@@ -16,11 +16,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors.torch import load
 
+from sentiment.architectures.dual import Model
 from sentiment.inference.cuda_engine import CudaEngine
 from sentiment.inference.engine import padded, probabilities
-from sentiment.inference.torch_engine import TorchEngine, load_network
-from sentiment.networks.sizes import Sizes
+from sentiment.inference.torch_engine import TorchEngine
+from sentiment.networks.network import Frame
 
 STARTER = Path(__file__).parents[1] / "sentiment" / "starter.qingyu"
 
@@ -30,7 +32,7 @@ def real_ids(data: Path) -> list[list[int]]:
     from sentiment.inference.encoding import Encoder
 
     bundle = starter()
-    encoded = Encoder(bundle.manifest.text, bundle.vocabulary).encode(read_texts(data))
+    encoded = Encoder(bundle.manifest.text, bundle.vocabulary, {}).encode(read_texts(data))
     return [post for post in encoded if not isinstance(post, str)]
 
 
@@ -51,10 +53,20 @@ def seconds(work: Callable[[], object]) -> float:
     return min(times[1:])
 
 
-def measure(weights: bytes, sizes: Sizes, posts: list[list[int]]) -> dict[str, object]:
-    exact = probabilities(TorchEngine(load_network(weights, sizes), "cpu", half=False), posts)
-    eager = TorchEngine(load_network(weights, sizes), "cuda", half=False)
-    tuned = CudaEngine(load_network(weights, sizes), max_tokens=128)
+def starter_network() -> Model:
+    """Read by hand, as our reader of bundles needs more than torch."""
+    with zipfile.ZipFile(STARTER) as bundle:
+        sizes = Model.Sizes(**json.loads(bundle.read("manifest.json"))["sizes"])
+        weights = load(bundle.read("weights.safetensors"))
+    network = Model(sizes, Frame(len(weights["embedding.weight"]), len(weights["output.bias"])))
+    network.load_state_dict(weights)
+    return network
+
+
+def measure(posts: list[list[int]]) -> dict[str, object]:
+    exact = probabilities(TorchEngine(starter_network(), "cpu", half=False), posts)
+    eager = TorchEngine(starter_network(), "cuda", half=False)
+    tuned = CudaEngine(starter_network(), max_tokens=128)
     together = probabilities(tuned, posts)
     alone = np.concatenate([probabilities(tuned, [post]) for post in posts[:500]])
     slow = seconds(
@@ -66,7 +78,7 @@ def measure(weights: bytes, sizes: Sizes, posts: list[list[int]]) -> dict[str, o
 
     def held_after_swaps(count: int) -> int:
         for _ in range(count):
-            probabilities(CudaEngine(load_network(weights, sizes), max_tokens=128), posts[:64])
+            probabilities(CudaEngine(starter_network(), max_tokens=128), posts[:64])
             gc.collect()
         return torch.cuda.memory_reserved()
 
@@ -94,12 +106,9 @@ def main() -> None:
         return
     if not torch.cuda.is_available():
         sys.exit("torch sees no GPU on this machine.")
-    with zipfile.ZipFile(STARTER) as bundle:
-        sizes = Sizes(**json.loads(bundle.read("manifest.json"))["sizes"])
-        weights = bundle.read("weights.safetensors")
-        words = len(json.loads(bundle.read("vocabulary.json")))
+    words = starter_network().embedding.num_embeddings
     posts = json.loads(options.ids.read_text()) if options.ids else made_up_ids(words)
-    figures = measure(weights, sizes, posts)
+    figures = measure(posts)
     print(json.dumps(figures, indent=1))
     if figures["labels_kept"] < 0.995 or figures["move_with_neighbours"] > 0.02:
         sys.exit("The CUDA engine does not match fp32.")

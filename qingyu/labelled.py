@@ -1,4 +1,4 @@
-"""Reading files of labelled posts."""
+"""Reading files of posts to train on, or to judge by."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,8 +14,8 @@ from sentiment.training.examples import Example
 
 def read_examples(
     files: Iterable[Path], settings: Settings, encoding: str, bad_rows: BadRows
-) -> Iterator[tuple[Example, str | None]]:
-    """Yield each example with its source. A file with no example at all is an error."""
+) -> Iterator[Example]:
+    """A file with no example at all is an error."""
     for file in files:
         found, unlabelled = False, []
         for item in read_entries(
@@ -35,7 +35,8 @@ def read_examples(
                 bad_rows.report(BadRow(item.row, "It has a label but no text."), file)
             else:
                 found = True
-                yield Example(item.post.opinion, item.label), item.post.source
+                post = item.post
+                yield Example(post.opinion, item.label, item.stars, post.author, post.source)
         if not found:
             raise UserError(
                 f"{file} has no post with both a text and a label. "
@@ -43,3 +44,17 @@ def read_examples(
             )
         for row in unlabelled:
             bad_rows.report(BadRow(row, "It has no label."), file)
+
+
+def read_texts(
+    files: Iterable[Path], settings: Settings, encoding: str, bad_rows: BadRows
+) -> Iterator[str]:
+    """Yield the words to score of each post, whatever its label."""
+    for file in files:
+        for item in read_entries(
+            file, settings.reading, Origin(), encoding=encoding, needs_time=False, note=note
+        ):
+            if isinstance(item, BadRow):
+                bad_rows.report(item, file)
+            else:
+                yield item.post.opinion

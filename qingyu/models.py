@@ -5,7 +5,7 @@ from pathlib import Path
 import structlog
 
 from qingyu.settings import Settings
-from sentiment.bundle import STARTER, BadBundle, unpack_bundle
+from sentiment.bundle import STARTER, BadBundle, Bundle, unpack_bundle
 from sentiment.inference.predictor import Predictor, load_predictor
 
 log = structlog.get_logger()
@@ -29,8 +29,15 @@ def read_bundle_file(name_or_path: str, settings: Settings | None = None) -> byt
         ) from None
 
 
+def open_bundle(name_or_path: str, settings: Settings) -> Bundle:
+    return unpack_bundle(read_bundle_file(name_or_path, settings), name_or_path)
+
+
 def open_model(name_or_path: str, settings: Settings) -> Predictor:
-    bundle = unpack_bundle(read_bundle_file(name_or_path, settings), name_or_path)
+    return warmed(open_bundle(name_or_path, settings), settings)
+
+
+def warmed(bundle: Bundle, settings: Settings) -> Predictor:
     predictor = load_predictor(bundle, settings.inference, bundle.manifest.name)
     log.info("model_loaded", model=predictor.name, engine=predictor.engine.description)
     return predictor

@@ -4,21 +4,22 @@ import hashlib
 import io
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import orjson
-from pydantic import ValidationError
+from pydantic import ValidationError, field_validator
 
 from sentiment.errors import UserError
+from sentiment.family import architecture_modules
 from sentiment.labels import Label
 from sentiment.networks.graph import Graph
-from sentiment.networks.sizes import Sizes
 from sentiment.section import Section
 from sentiment.text.rules import TEXT_FORMAT, TextRules
 
-BUNDLE_FORMAT = 1
+BUNDLE_FORMAT = 2
+"""Format 1 lacks only parts and fields that are optional."""
 MAX_UNPACKED_BYTES = 2 * 1024**3
 STARTER = Path(__file__).with_name("starter.qingyu")
 
@@ -30,17 +31,33 @@ class BadBundle(UserError):
     pass
 
 
+class Epoch(Section):
+    train_loss: float
+    dev_loss: float
+    dev_macro_f1: float
+
+
 class Manifest(Section):
     format: int = BUNDLE_FORMAT
     name: str
-    architecture: Literal["dual"] = "dual"
-    sizes: Sizes
+    architecture: str = "dual"
+    sizes: dict[str, Any]
     labels: tuple[Label, ...]
+    """What each of its classes means. In a model of stars, two classes may mean the same."""
+    stars: tuple[int, ...] = ()
     text: TextRules
     scores: dict[str, float]
     """What it scored on posts that it was not trained on."""
     probes: dict[str, tuple[float, ...]]
     """Texts with their scores in fp32, which an engine must reproduce before it serves."""
+    history: tuple[Epoch, ...] = ()
+
+    @field_validator("architecture")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name not in architecture_modules():
+            raise ValueError("unknown")
+        return name
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,13 +66,15 @@ class Bundle:
     vocabulary: list[str]
     weights: bytes
     graph: Graph
+    files: dict[str, bytes] = field(default_factory=dict)
+    """Whatever else its architecture needs, such as a transformer's tokenizer."""
 
 
 def pack_bundle(bundle: Bundle) -> bytes:
     """The same bundle always gives the same bytes."""
     manifest = bundle.manifest.model_dump_json(indent=1).encode()
     contents = (manifest, orjson.dumps(bundle.vocabulary), bundle.weights, *bundle.graph)
-    parts = dict(zip(_PARTS, contents, strict=True))
+    parts = dict(zip(_PARTS, contents, strict=True)) | bundle.files
     parts[_CHECKSUMS] = orjson.dumps({name: checksum(part) for name, part in parts.items()})
     blob = io.BytesIO()
     with zipfile.ZipFile(blob, "w") as archive:
@@ -71,17 +90,18 @@ def unpack_bundle(blob: bytes, name: str) -> Bundle:
             if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise BadBundle(f"Model {name} unpacks to over 2 GB. Train a smaller one.")
             _check_formats(archive.read(_PARTS[0]), name)
-            parts = {part: archive.read(part) for part in _PARTS}
             checksums = orjson.loads(archive.read(_CHECKSUMS))
+            parts = {part: archive.read(part) for part in dict.fromkeys([*_PARTS, *checksums])}
         for part, content in parts.items():
             if checksum(content) != checksums[part]:
                 raise ValueError(f"{part} does not match its checksum")
-        manifest, vocabulary, weights, *graph = parts.values()
+        manifest, vocabulary, weights, *graph = (parts.pop(part) for part in _PARTS)
         return Bundle(
             manifest=Manifest.model_validate_json(manifest),
             vocabulary=orjson.loads(vocabulary),
             weights=weights,
             graph=Graph(*graph),
+            files=parts,
         )
     except ValidationError as error:
         fields = ", ".join(".".join(map(str, fault["loc"])) for fault in error.errors())
@@ -101,13 +121,13 @@ def checksum(content: bytes) -> str:
 
 def _check_formats(manifest: bytes, name: str) -> None:
     fields = orjson.loads(manifest)
-    if fields["format"] != BUNDLE_FORMAT:
+    if not 1 <= fields["format"] <= BUNDLE_FORMAT:
         kind, needed, ours = "bundle", fields["format"], BUNDLE_FORMAT
     elif fields["text"]["format"] != TEXT_FORMAT:
         kind, needed, ours = "text", fields["text"]["format"], TEXT_FORMAT
     else:
         return
     raise BadBundle(
-        f"Model {name} needs {kind} format {needed}; this build reads {ours}. "
+        f"Model {name} needs {kind} format {needed}; this build reads up to {ours}. "
         "Upgrade qingyu, or train it again with this build."
     )

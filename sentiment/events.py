@@ -17,7 +17,7 @@ def sentiment_event(
     received_at: float,
     scored_at: float,
 ) -> dict[str, Any]:
-    event = {
+    event: dict[str, Any] = {
         "id": post.id,
         "label": prediction.label,
         "scores": prediction.scores,
@@ -34,6 +34,8 @@ def sentiment_event(
         "received_at": iso(received_at),
         "scored_at": iso(scored_at),
     }
+    if prediction.stars:
+        event["stars"] = prediction.stars
     if post.scope:
         event["scope"] = post.scope
     return event

@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import os
+import shutil
 import signal
 import uuid
 from dataclasses import replace
@@ -113,18 +114,18 @@ def labelled_rows():
 @pytest.fixture(scope="session")
 def tiny_bundles(torch, labelled_rows, tmp_path_factory):
     """The paths of two small models, trained on different posts."""
-    from sentiment.networks.sizes import Sizes
-    from sentiment.training.examples import Example, partition
+    from sentiment.training.examples import Example
     from sentiment.training.settings import Training
+    from sentiment.training.splitting import partition
     from sentiment.training.trainer import train_bundle
 
-    sizes = Sizes(embedding=24, filters=16, lstm_hidden=8, lstm_layers=1, head_hidden=32)
+    sizes = {"embedding": 24, "filters": 16, "lstm_hidden": 8, "lstm_layers": 1, "head_hidden": 32}
     training = Training(network=sizes, epochs=5, learning_rate=0.01)
     paths = [tmp_path_factory.mktemp("bundle") / f"tiny-{number}.qingyu" for number in (1, 2)]
     for start, path in enumerate(paths):
         examples = [Example(row["text"], row["label"]) for row in labelled_rows[start::2]]
         parts = partition(examples, [], seed=1)
-        bundle = train_bundle(parts, training, path.stem, "cpu", lambda batches, _: batches)
+        bundle = train_bundle(parts, training, path.stem)
         path.write_bytes(pack_bundle(bundle))
     return paths
 
@@ -139,3 +140,17 @@ def contrary_bundle(tmp_path_factory):
         pack_bundle(replace(starter, manifest=starter.manifest.model_copy(update=changes)))
     )
     return path
+
+
+@pytest.fixture(scope="module")
+def browser(unavailable):
+    """For one module only, as Playwright holds the thread's event loop while it runs."""
+    try:
+        from playwright.sync_api import expect, sync_playwright
+    except ImportError:
+        unavailable("playwright is not installed; the `dev` extra brings it.")
+    if not (chromium := shutil.which("chromium")):
+        unavailable("chromium is not on the PATH.")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])

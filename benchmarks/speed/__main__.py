@@ -38,10 +38,11 @@ RATIOS = (  # Slower, faster, and the least that their ratio should be.
 
 
 def agreement(bundle_path: Path, texts: list[str]) -> Iterator[tuple[str, float]]:
-    from sentiment.inference.torch_engine import TorchEngine, load_network
+    from sentiment.inference.torch_engine import TorchEngine
+    from sentiment.networks.loading import load_network
 
     bundle = unpack_bundle(bundle_path.read_bytes(), bundle_path.name)
-    network = load_network(bundle.weights, bundle.manifest.sizes)
+    network = load_network(bundle)
     exact = Predictor(bundle, TorchEngine(network, "cpu", half=False), "fp32").scores(texts)
     tuned = Predictor(bundle, OnnxEngine(bundle.graph, threads=1), "tuned")
     together, alone = tuned.scores(texts), np.concatenate([tuned.scores([t]) for t in texts])

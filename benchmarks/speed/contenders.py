@@ -6,6 +6,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,6 @@ from sentiment.bundle import STARTER, Bundle, unpack_bundle
 from sentiment.inference.engine import padded
 from sentiment.inference.onnx_engine import OnnxEngine
 from sentiment.inference.predictor import Predictor
-from sentiment.networks.sizes import Sizes
 from sentiment.text.vocabulary import Vocabulary
 
 Labeller = Callable[[Sequence[str]], object]
@@ -33,12 +33,14 @@ def starter() -> Bundle:
 
 def full_size() -> Bundle:
     """`dual` at its default sizes with the starter's words. Weights do not change its speed."""
-    from sentiment.networks.dual import Dual
-    from sentiment.training.trainer import bundle_of
+    from sentiment.architectures.dual import Model
+    from sentiment.networks.loading import stored
+    from sentiment.networks.network import Frame
 
     small = starter()
-    manifest = small.manifest.model_copy(update={"sizes": Sizes()})
-    return bundle_of(Dual(Sizes(), len(small.vocabulary), 3), small.vocabulary, manifest)
+    network = Model(Model.Sizes(), Frame(len(small.vocabulary), 3))
+    manifest = small.manifest.model_copy(update={"sizes": {}})
+    return replace(small, manifest=manifest, weights=stored(network), graph=network.graph())
 
 
 def tuned(bundle: Bundle) -> Labeller:
@@ -50,12 +52,12 @@ def textbook(bundle: Bundle) -> Labeller:
     import jieba
     import torch
 
-    from sentiment.inference.torch_engine import load_network
+    from sentiment.networks.loading import load_network
 
     torch.set_num_threads(1)
     jieba.setLogLevel(logging.ERROR)
-    network = load_network(bundle.weights, bundle.manifest.sizes)
-    vocabulary = Vocabulary(bundle.vocabulary, 128)
+    network = load_network(bundle)
+    vocabulary = Vocabulary(bundle.vocabulary, bundle.manifest.text)
 
     @torch.inference_mode()
     def label(texts: Sequence[str]) -> list[int]:

@@ -1,5 +1,7 @@
 """`qingyu evaluate` and `qingyu compare`."""
 
+import importlib.util
+import sys
 import time
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +9,7 @@ from typing import Annotated
 import typer
 
 from qingyu.commands.file_options import BadRows, Encoding
+from sentiment.errors import UserError
 
 Labelled = Annotated[Path, typer.Argument(help="A file of labelled posts.")]
 
@@ -14,19 +17,42 @@ Labelled = Annotated[Path, typer.Argument(help="A file of labelled posts.")]
 def evaluate(
     file: Labelled,
     model: Annotated[str, typer.Option(help="A bundle, `starter`, or the `live` one.")] = "starter",
+    errors: Annotated[int, typer.Option(min=0, help="How many of the worst errors to give.")] = 10,
+    report: Annotated[
+        Path | None, typer.Option(help="Also write an HTML page, with pictures.")
+    ] = None,
     encoding: Encoding = "utf-8",
 ) -> None:
-    """Measure a model on labelled posts: overall, and for each source where there are several."""
+    """Measure a model on labelled posts: overall, by source and by class, with its worst errors."""
     from qingyu.labelled import read_examples
-    from qingyu.models import open_model
-    from qingyu.output import show
+    from qingyu.models import open_bundle, warmed
+    from qingyu.output import say, show
     from qingyu.settings import load_settings
-    from sentiment.training.judging import by_source
+    from sentiment.training.judging import Verdicts, headline
+    from sentiment.whole_files import writing
 
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise UserError("The report is a web page. Name it as in --report report.html.")
+    if report and not importlib.util.find_spec("matplotlib"):
+        raise UserError("The report's pictures need matplotlib: pip install matplotlib")
     settings, bad_rows = load_settings(), BadRows()
-    predictor = open_model(model, settings)
-    rows = by_source(predictor, list(read_examples([file], settings, encoding, bad_rows)))
-    show(rows, [column for column in rows[0] if not column.endswith(("_precision", "_recall"))])
+    bundle = open_bundle(model, settings)
+    examples = list(read_examples([file], settings, encoding, bad_rows))
+    verdicts = Verdicts.of(warmed(bundle, settings), examples)
+    rows, worst = verdicts.by_source(), verdicts.worst_errors(errors)
+    if sys.stdout.isatty():
+        show(rows, headline(rows[0]))
+        for table in filter(None, (verdicts.by_class(), worst)):
+            print()
+            show(table, list(table[0]))
+    else:
+        show([rows[0] | {"worst_errors": worst}, *rows[1:]], [])
+    if report:
+        from qingyu.training.report import report_page
+
+        with writing(report) as part:
+            part.write_text(report_page(bundle.manifest, file.name, verdicts, errors), "utf-8")
+        say(f"Wrote {report}.")
     bad_rows.exit_if_any()
 
 
@@ -46,7 +72,7 @@ def compare(
         raise typer.BadParameter("Name two or more, as in: qingyu compare FILE starter mine.qingyu")
     settings, bad_rows = load_settings(), BadRows()
     predictors = [open_model(bundle, settings) for bundle in bundles]
-    examples = [example for example, _ in read_examples([file], settings, encoding, bad_rows)]
+    examples = list(read_examples([file], settings, encoding, bad_rows))
     rows = side_by_side(predictors, examples, time.perf_counter)
     show(rows, list(rows[0]))
     bad_rows.exit_if_any()

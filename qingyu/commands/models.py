@@ -62,7 +62,7 @@ def pull(
     out: Annotated[Path | None, typer.Option(help="The file. Default: VERSION.qingyu.")] = None,
 ) -> None:
     """Write a version's bundle to a file."""
-    from qingyu.files.whole import writing
+    from sentiment.whole_files import writing
 
     with operating() as access:
         name = access.registry.catalogue().version(name).name

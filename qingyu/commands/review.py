@@ -9,9 +9,9 @@ import typer
 from qingyu.commands.file_options import BadRows, Encoding
 from qingyu.commands.models_access import Access, operating
 from qingyu.commands.models_status import show_fields
-from qingyu.files.whole import writing
 from qingyu.output import plain, say, show
 from sentiment.errors import UserError
+from sentiment.whole_files import writing
 
 app = typer.Typer(help="Have people label hard posts, for training.", no_args_is_help=True)
 

@@ -1,16 +1,16 @@
 """`qingyu train`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from qingyu.commands.file_options import BadRows, Encoding
+from sentiment.family import architecture_modules
 
 
-class Architecture(StrEnum):
-    dual = "dual"
+def _option(panel: str, text: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, **limits)
 
 
 def train(
@@ -19,39 +19,86 @@ def train(
     name: Annotated[
         str | None, typer.Option(help="What `score` calls the model. By default, the file's stem.")
     ] = None,
+    arch: Annotated[
+        str | None,
+        typer.Option(help=f"{', '.join(sorted(architecture_modules()))}. By default, dual."),
+    ] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="At most this many.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="The same gives the same model.")] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", help="A training setting, as in network.embedding=128. Repeatable."),
+    ] = None,
+    encoding: Encoding = "utf-8",
+    classes: Annotated[
+        int | None, _option("Posts", "2, 3, or 5 for stars. By default, what the labels have.")
+    ] = None,
     dev: Annotated[
         list[Path] | None,
-        typer.Option(help="Posts that choose the best epoch, in place of a split. Repeatable."),
+        _option("Posts", "Posts that choose the best epoch, in place of a split. Repeatable."),
     ] = None,
     stress: Annotated[
         list[Path] | None,
-        typer.Option(help="Further posts, which count four times as much. Repeatable."),
+        _option("Posts", "Further posts, which count four times as much. Repeatable."),
+    ] = None,
+    by_author: Annotated[
+        bool, _option("Posts", "Keep each author's posts in one part.", "--group-by-author")
+    ] = False,
+    folds: Annotated[
+        int | None, _option("Posts", "Measure by k-fold cross-validation.", min=2, max=20)
+    ] = None,
+    stop_words: Annotated[
+        Path | None, _option("Posts", "Words to ignore, one a line. Negations are never ignored.")
     ] = None,
     start: Annotated[
         str | None,
-        typer.Option("--from", help="Fine-tune this bundle, `starter`, or the `live` version."),
+        _option("A head start", "Fine-tune this bundle, `starter` or `live`.", "--from"),
     ] = None,
-    arch: Architecture = Architecture.dual,
-    epochs: Annotated[int | None, typer.Option(min=1, help="At most this many.")] = None,
-    encoding: Encoding = "utf-8",
+    vectors: Annotated[
+        str | None,
+        _option("A head start", "A word2vec text file, or `train` to make them from the posts."),
+    ] = None,
+    teacher: Annotated[
+        list[str] | None,
+        _option("A head start", "A bundle that labels the unlabelled posts. Repeatable."),
+    ] = None,
+    unlabelled: Annotated[
+        list[Path] | None,
+        _option("A head start", "Posts for --teacher and --vectors train. Repeatable."),
+    ] = None,
+    checkpoints: Annotated[
+        Path | None,
+        _option("Long runs", "Keep them here. By default, beside --out until the bundle is made."),
+    ] = None,
+    resume: Annotated[
+        bool, _option("Long runs", "Insist on checkpoints to go on from.", "--resume")
+    ] = False,
+    search: Annotated[
+        int | None, _option("Long runs", "Try this many settings, and keep the best.", min=2)
+    ] = None,
+    search_minutes: Annotated[
+        float | None, _option("Long runs", "Start no further trial after this long.", min=0)
+    ] = None,
 ) -> None:
     """Train a model on labelled posts, and write it as a bundle."""
-    from qingyu.labelled import read_examples
     from qingyu.output import show
     from qingyu.settings import load_settings
-    from qingyu.training import check_can_train, train_into
+    from qingyu.training.choices import Sources, chosen_training, read_sources
+    from qingyu.training.running import Run, train_into
 
-    settings = load_settings()
-    if epochs:
-        training = settings.training.model_copy(update={"epochs": epochs})
-        settings = settings.model_copy(update={"training": training})
-    bad_rows = BadRows()
-    check_can_train(out)
-    examples, stressed, held_out = (
-        [example for example, _ in read_examples(each, settings, encoding, bad_rows)]
-        for each in (files, stress or [], dev or [])
-    )
-    manifest = train_into(out, name, examples, stressed, held_out, start, settings)
-    row = {"bundle": str(out), "name": manifest.name, "architecture": arch, **manifest.scores}
+    if classes not in (None, 2, 3, 5):
+        raise typer.BadParameter("--classes is 2, 3 or 5.")
+    if folds and (dev or search):
+        raise typer.BadParameter("--folds makes its own split: leave out --dev and --search.")
+    if search_minutes is not None and not search:
+        raise typer.BadParameter("--search-minutes needs --search, the most trials to make.")
+    settings, bad_rows = load_settings(), BadRows()
+    options = {"architecture": arch, "epochs": epochs, "seed": seed, "vectors": vectors}
+    training = chosen_training(settings.training, options, changes or [], stop_words, encoding)
+    run = Run(out, name, by_author, folds, search, search_minutes, checkpoints, resume)
+    run.check()
+    sources = Sources(files, stress or [], dev or [], unlabelled or [], teacher or [], start)
+    posts, aids = read_sources(sources, classes, settings, encoding, bad_rows)
+    row = train_into(run, posts, aids, training, settings.inference)
     show([row], list(row))
     bad_rows.exit_if_any()

@@ -7,9 +7,9 @@ from typing import Any
 import orjson
 
 from qingyu.files.sheets import Cells, write_csv, write_xlsx
-from qingyu.files.whole import writing
 from sentiment.errors import UserError
 from sentiment.posts.paths import plain_name
+from sentiment.whole_files import writing
 
 Scored = tuple[Mapping[str, Any], Mapping[str, Any]]
 """A row's own fields, and its event."""

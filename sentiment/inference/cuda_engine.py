@@ -11,11 +11,10 @@ import torch
 from sentiment.inference.engine import Ids, Pending, Scores
 from sentiment.inference.fixed_shapes import Shape, Start, shapes_for, start_on_shapes
 from sentiment.inference.torch_engine import TorchEngine
-from sentiment.networks.dual import Dual
 
 
 class CudaEngine:
-    def __init__(self, network: Dual, max_tokens: int) -> None:
+    def __init__(self, network: torch.nn.Module, max_tokens: int) -> None:
         self._eager = TorchEngine(network, "cuda", half=True)
         self._lock = threading.Lock()  # A graph's input and output are single buffers.
         self._starts: dict[Shape, Start] = {}
@@ -43,7 +42,11 @@ class CudaEngine:
 class _Graph:
     @torch.no_grad()
     def __init__(
-        self, network: Dual, shape: Shape, compute: torch.cuda.Stream, copies: torch.cuda.Stream
+        self,
+        network: torch.nn.Module,
+        shape: Shape,
+        compute: torch.cuda.Stream,
+        copies: torch.cuda.Stream,
     ) -> None:
         self._compute, self._copies = compute, copies
         self._graph = torch.cuda.CUDAGraph()
@@ -81,7 +84,7 @@ class _Graph:
         return collect
 
 
-def _record(network: Dual, max_tokens: int, group_tokens: int) -> dict[Shape, Start]:
+def _record(network: torch.nn.Module, max_tokens: int, group_tokens: int) -> dict[Shape, Start]:
     compute, copies = torch.cuda.Stream(), torch.cuda.Stream()  # type: ignore[no-untyped-call]
     compute.wait_stream(torch.cuda.current_stream())  # The weights were copied there.
     return {

@@ -4,33 +4,37 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing.connection import wait
 
+from sentiment.text.lexicon import lexicon_of
 from sentiment.text.readability import Readability
 from sentiment.text.rules import TextRules
 from sentiment.text.tokenizer import Tokenizer
-from sentiment.text.vocabulary import Vocabulary
 
 Encoded = list[int] | str
 """A post's ids, or why the model cannot read it."""
 
 
 class Encoder:
-    def __init__(self, rules: TextRules, words: Sequence[str], processes: int = 0) -> None:
+    def __init__(
+        self, rules: TextRules, words: Sequence[str], files: Mapping[str, bytes], processes: int = 0
+    ) -> None:
         self.tokenizer = Tokenizer(rules)
-        self.vocabulary = Vocabulary(words, rules.max_tokens)
-        self._readability = Readability(rules, self.vocabulary)
+        self.lexicon = lexicon_of(rules, words, files)
+        self._readability = Readability(rules, self.lexicon)
         self._pool = None
         if processes:  # They end when the pool is collected, along with its model.
             spawn = multiprocessing.get_context("spawn")
-            self._pool = ProcessPoolExecutor(processes, spawn, _start_process, (rules, words))
+            self._pool = ProcessPoolExecutor(
+                processes, spawn, _start_process, (rules, words, files)
+            )
             list(self._pool.map(_encode_in_process, [["好"]] * processes))
 
     def encode(self, texts: Sequence[str]) -> list[Encoded]:
         return [
-            self._readability.obstacle(words) or self.vocabulary.ids(words)
+            self._readability.obstacle(words) or self.lexicon.ids(words)
             for words in map(self.tokenizer.words, texts)
         ]
 
@@ -44,9 +48,9 @@ class Encoder:
 _process_encoder: Encoder
 
 
-def _start_process(rules: TextRules, words: Sequence[str]) -> None:
+def _start_process(rules: TextRules, words: Sequence[str], files: Mapping[str, bytes]) -> None:
     global _process_encoder
-    _process_encoder = Encoder(rules, words)
+    _process_encoder = Encoder(rules, words, files)
     for number in (signal.SIGINT, signal.SIGTERM):  # The scorer still has a batch to finish.
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -1,4 +1,4 @@
-"""The CPU engine: a bundle's int8 graph on ONNX Runtime."""
+"""The CPU engine: a bundle's graph on ONNX Runtime."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,11 +14,13 @@ class OnnxEngine:
     group_tokens = 1024  # Larger groups spill out of the processor's cache.
 
     def __init__(self, graph: Graph, threads: int) -> None:
-        self.description = f"ONNX Runtime, int8, {threads} CPU thread{'s' * (threads > 1)}"
+        self.description = f"ONNX Runtime, {threads} CPU thread{'s' * (threads > 1)}"
         onnxruntime.disable_telemetry_events()
-        setup = _session(graph.setup, is_setup=True)
-        names = [output.name for output in setup.get_outputs()]
-        self._tables = dict(zip(names, setup.run(names, {}), strict=True))
+        self._tables = {}
+        if graph.setup:
+            setup = _session(graph.setup, is_setup=True)
+            names = [output.name for output in setup.get_outputs()]
+            self._tables = dict(zip(names, setup.run(names, {}), strict=True))
         self._session = _session(graph.serving, is_setup=False)
         self._pool = ThreadPoolExecutor(threads, "engine") if threads > 1 else None
 

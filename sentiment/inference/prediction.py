@@ -11,3 +11,5 @@ class Prediction(NamedTuple):
     label: Label | None
     scores: dict[str, float] | None
     unscored: str | None = None
+    stars: int | None = None
+    """From a five-class model: the likeliest of the stars that `label` stands for."""

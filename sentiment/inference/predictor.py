@@ -22,8 +22,10 @@ class Predictor:
         self.name = name
         self.engine = engine
         self.labels = bundle.manifest.labels
-        self._columns = list(map(LABELS.index, self.labels))
-        self._encoder = Encoder(bundle.manifest.text, bundle.vocabulary, tokenizers)
+        self.stars = bundle.manifest.stars
+        # (classes, labels): a label's score is the sum of its classes'.
+        self._folding = np.array([[label == each for each in LABELS] for label in self.labels])
+        self._encoder = Encoder(bundle.manifest.text, bundle.vocabulary, bundle.files, tokenizers)
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]:
         """Return one prediction a text, in order. A class that the model lacks scores 0."""
@@ -43,26 +45,32 @@ class Predictor:
             if readable:
                 started.append((list(readable), start_scoring(self.engine, [*readable.values()])))
 
-        scores = np.zeros((len(texts), len(LABELS)))
+        by_class = np.zeros((len(texts), len(self.labels)))
         for indices, pending in started:
-            scores[np.ix_(indices, self._columns)] = pending()
-        rows = zip(scores.argmax(1).tolist(), scores.round(4).tolist(), strict=True)
+            by_class[indices] = pending()
+        scores = by_class @ self._folding
+        winners = scores.argmax(1)
+        stars = [None] * len(texts)
+        if self.stars:
+            within = by_class * self._folding.T[winners]
+            stars = np.array(self.stars)[within.argmax(1)].tolist()
+        rows = zip(winners.tolist(), scores.round(4).tolist(), strict=True)
         return [
             Prediction(None, None, obstacles[index])
             if index in obstacles
-            else Prediction(LABELS[best], dict(zip(LABELS, row, strict=True)))
+            else Prediction(LABELS[best], dict(zip(LABELS, row, strict=True)), None, stars[index])
             for index, (best, row) in enumerate(rows)
         ]
 
     def scores(self, texts: Sequence[str]) -> Scores:
         """Return the scores of `labels` for one or more texts, readable or not."""
-        words, ids = self._encoder.tokenizer.words, self._encoder.vocabulary.ids
+        words, ids = self._encoder.tokenizer.words, self._encoder.lexicon.ids
         return probabilities(self.engine, [ids(words(text)) for text in texts])
 
     def unknown_words(self, text: str) -> tuple[int, list[str]]:
         """Return how many words the text has, and those that the model has no vector for."""
         words = self._encoder.tokenizer.words(text)
-        return len(words), [word for word in words if word not in self._encoder.vocabulary]
+        return len(words), [word for word in words if word not in self._encoder.lexicon]
 
 
 def load_predictor(bundle: Bundle, settings: Inference, name: str) -> Predictor:
@@ -70,7 +78,7 @@ def load_predictor(bundle: Bundle, settings: Inference, name: str) -> Predictor:
     device = choose_device(settings.device)
     probes = bundle.manifest.probes
     try:
-        if device == "cpu":
+        if device == "cpu" or not bundle.weights:  # A classical model has only its graph.
             predictor = Predictor(bundle, OnnxEngine(bundle.graph, settings.cores), name)
         else:
             predictor = Predictor(bundle, _cuda_engine(bundle), name, settings.cores - 1)
@@ -87,7 +95,6 @@ def load_predictor(bundle: Bundle, settings: Inference, name: str) -> Predictor:
 
 def _cuda_engine(bundle: Bundle) -> Engine:
     from sentiment.inference.cuda_engine import CudaEngine
-    from sentiment.inference.torch_engine import load_network
+    from sentiment.networks.loading import load_network
 
-    network = load_network(bundle.weights, bundle.manifest.sizes)
-    return CudaEngine(network, bundle.manifest.text.max_tokens)
+    return CudaEngine(load_network(bundle), bundle.manifest.text.max_tokens)

@@ -2,22 +2,12 @@
 
 import numpy as np
 import torch
-from safetensors.torch import load
 
 from sentiment.inference.engine import Ids, Pending, Scores
-from sentiment.networks.dual import Dual
-from sentiment.networks.sizes import Sizes
-
-
-def load_network(weights: bytes, sizes: Sizes) -> Dual:
-    tensors = load(weights)
-    network = Dual(sizes, len(tensors["embedding.weight"]), len(tensors["output.bias"]))
-    network.load_state_dict(tensors)
-    return network.eval()
 
 
 class TorchEngine:
-    def __init__(self, network: Dual, device: str, *, half: bool) -> None:
+    def __init__(self, network: torch.nn.Module, device: str, *, half: bool) -> None:
         self.device = torch.device(device)
         self.network = network.to(self.device, torch.float16 if half else torch.float32).eval()
         self.description = f"torch, {'fp16' if half else 'fp32'}, {device.upper()}"

@@ -6,6 +6,7 @@ import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -28,14 +29,26 @@ def read_rows(
     path: Path, *, encoding: str = "utf-8", columns: Columns | None = None
 ) -> Iterator[Row | BadRow]:
     """Yield each row that is not empty; those of a pipe as they come. Raises BadFile."""
+    columns = columns or Columns(built_in_shapes().values())
+    with _explained(path, encoding), _open(path) as file:
+        yield from _rows(file, path.name.lower(), encoding, columns)
+
+
+def read_lines(path: Path, encoding: str = "utf-8", remedy: str = "") -> Iterator[str]:
+    """Yield the lines of a file that holds no posts, such as a word list. Raises BadFile."""
+    opened: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    with _explained(path, encoding, remedy), opened(path, "rt", encoding=encoding) as file:
+        yield from (line.removeprefix("\ufeff") for line in file)
+
+
+@contextmanager
+def _explained(path: Path, encoding: str, remedy: str = "") -> Iterator[None]:
     check_encoding(encoding)
     name = "standard input" if path == STANDARD_INPUT else path
-    columns = columns or Columns(built_in_shapes().values())
     try:
-        with _open(path) as file:
-            yield from _rows(file, path.name.lower(), encoding, columns)
+        yield
     except UnicodeError:
-        raise BadFile(f"Cannot read {name}. {wrong_encoding(encoding)}") from None
+        raise BadFile(f"Cannot read {name}. {remedy or wrong_encoding(encoding)}") from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise BadFile(f"{name} is damaged or cut short. Copy or gzip it again.") from None
     except OSError as error:

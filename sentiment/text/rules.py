@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from sentiment.section import Section
+from sentiment.text.stop_words import removable
 
 TEXT_FORMAT = 1
 """Raised whenever the same rules would give other tokens."""
@@ -45,3 +46,14 @@ class TextRules(Section):
     """Words that are never cut. Training adds SLANG and BRANDS to the user's own."""
     script: Literal["han", "latin"] = "han"
     """What the training posts were written in."""
+    stop_words: tuple[str, ...] = ()
+    """Words that the model never sees. Negations are taken off this list."""
+    title_weight: int = Field(1, ge=1, le=100)
+    """How often the words of a title count. A post without one has its first line for a title."""
+    ngrams: int = Field(1, ge=1, le=6)
+    """Above 1, a post is read as the set of its runs of up to this many characters."""
+
+    @field_validator("stop_words")
+    @classmethod
+    def _keeps_negations(cls, words: tuple[str, ...]) -> tuple[str, ...]:
+        return removable(words)

@@ -27,6 +27,7 @@ _CHARACTERS_PER_TOKEN = 16  # Far above any real text's mean.
 class Tokenizer:
     def __init__(self, rules: TextRules, cut: Callable[[str], list[str]] = rjieba.cut) -> None:
         self._cut = cut
+        self._title_repeats = rules.title_weight - 1
         self._end_length = rules.max_tokens * _CHARACTERS_PER_TOKEN // 2
         words = sorted({fold(word) for word in rules.dictionary if word}, key=lambda w: -len(w))
         whole = "|".join([_EMOTICON, *map(_whole_word, words)])
@@ -36,6 +37,11 @@ class Tokenizer:
 
     def words(self, text: str) -> list[str]:
         """Return the text's words. Only white space is dropped, so no negation ever is."""
+        if self._title_repeats and "\n" in text:
+            return self._words(text.partition("\n")[0]) * self._title_repeats + self._words(text)
+        return self._words(text)
+
+    def _words(self, text: str) -> list[str]:
         if len(text) > 2 * self._end_length:
             text = _ANY_LINK.sub(" www. ", text)  # Half a link would be read as words.
         if len(text) > 2 * self._end_length:

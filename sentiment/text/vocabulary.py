@@ -2,27 +2,42 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Self
 
 from sentiment.text.rules import TextRules
 
 PADDING, UNKNOWN = 0, 1
 
 
+def both_ends(ids: list[int], most: int) -> list[int]:
+    return ids if len(ids) <= most else ids[: most // 2] + ids[most // 2 - most :]
+
+
 class Vocabulary:
-    def __init__(self, words: Sequence[str], max_tokens: int) -> None:
+    def __init__(self, words: Sequence[str], rules: TextRules) -> None:
         self.words = words
         self._ids = {word: index for index, word in enumerate(words)}
-        self._max_tokens = max_tokens
+        self._max_tokens = rules.max_tokens
+        self._stop_words = frozenset(rules.stop_words)
 
     @classmethod
-    def count(cls, posts: Iterable[Sequence[str]], rules: TextRules) -> "Vocabulary":
-        """Keep the words, and the single characters, that enough posts use."""
+    def count(cls, posts: Iterable[Sequence[str]], rules: TextRules) -> Self:
+        """Keep the terms that enough posts use."""
         counts: Counter[str] = Counter()
+        blank = cls([], rules)
         for words in posts:
-            counts.update({*words, *"".join(words)})
+            counts.update(set(blank.terms(words)))
         common = [word for word, count in counts.items() if count >= rules.min_count]
         common.sort(key=lambda word: (-counts[word], word))
-        return cls(["<padding>", "<unknown>", *common[: rules.max_words]], rules.max_tokens)
+        return cls(["<padding>", "<unknown>", *common[: rules.max_words]], rules)
+
+    def terms(self, words: Sequence[str]) -> list[str]:
+        """Return what a post could give a vector to: its words, and their single characters."""
+        words = self.kept(words)
+        return [*words, *"".join(words)]
+
+    def kept(self, words: Sequence[str]) -> Sequence[str]:
+        return [w for w in words if w not in self._stop_words] if self._stop_words else words
 
     def __contains__(self, word: object) -> bool:
         return word in self._ids
@@ -30,15 +45,12 @@ class Vocabulary:
     def ids(self, words: Sequence[str]) -> list[int]:
         """Return between one and `max_tokens` ids; a long post keeps its start and its end."""
         ids: list[int] = []
-        for word in words:
+        for word in self.kept(words):
             if (known := self._ids.get(word)) is not None:
                 ids.append(known)
             else:  # By its characters, or a rare word such as 不耐摔 would lose its negation.
                 ids += self.spelling(word) or [UNKNOWN]
-        if len(ids) > self._max_tokens:
-            head = self._max_tokens // 2
-            ids = ids[:head] + ids[head - self._max_tokens :]
-        return ids or [UNKNOWN]
+        return both_ends(ids, self._max_tokens) or [UNKNOWN]
 
     def spelling(self, word: str) -> list[int]:
         """Return the ids of the word's known characters. Latin letters mean nothing alone."""

@@ -1,66 +1,58 @@
-"""Labelled texts, and keeping those that train a model apart from those that judge it."""
+"""Labelled texts, and the classes that a model makes of their labels."""
 
-import random
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import starmap, zip_longest
 from typing import NamedTuple
 
+from sentiment.bundle import Manifest
 from sentiment.errors import UserError
 from sentiment.labels import LABELS, Label
 from sentiment.text.folding import fold
 
-MIN_PER_CLASS = 5
-STRESS = 4
+
+class Class(NamedTuple):
+    label: Label
+    stars: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.stars}-star" if self.stars else self.label
 
 
 class Example(NamedTuple):
     text: str
     label: Label
+    stars: int | None = None
+    author: str | None = None
+    source: str | None = None
+
+    @property
+    def truth(self) -> Class:
+        return Class(self.label, self.stars)
 
 
-class Parts(NamedTuple):
-    train: list[Example]
-    dev: list[Example]
-    """Chooses the best epoch, and calibrates the scores."""
-    test: list[Example]
+def classes_of(examples: Iterable[Example]) -> list[Class]:
+    """Return them from the most negative to the most positive."""
+    found = {example.truth for example in examples}
+    return sorted(found, key=lambda each: (LABELS.index(each.label), each.stars or 0))
 
 
-def partition(examples: Iterable[Example], dev: Sequence[Example], seed: int) -> Parts:
-    """Drop repeated texts; then, unless `dev` is given, split each class 8:1:1."""
-    seen = {_essence(example.text) for example in dev}
-    distinct = []
-    for example in examples:
-        if (essence := _essence(example.text)) not in seen:
-            seen.add(essence)
-            distinct.append(example)
-    counts = Counter(example.label for example in distinct)
-    if sum(count >= MIN_PER_CLASS for count in counts.values()) < 2:
-        found = ", ".join(f"{count} {label}" for label, count in counts.items()) or "none"
+def classes_in(manifest: Manifest) -> list[Class]:
+    return list(starmap(Class, zip_longest(manifest.labels, manifest.stars)))
+
+
+def with_classes(examples: Sequence[Example], classes: int) -> list[Example]:
+    """Five are the stars, three fold them, and two also leave out the neutral posts."""
+    if classes != 5:
+        kept = [example for example in examples if classes == 3 or example.label != "neutral"]
+        return [example._replace(stars=None) for example in kept]
+    if starless := sum(example.stars is None for example in examples):
         raise UserError(
-            f"Training needs at least two classes with {MIN_PER_CLASS} or more distinct posts "
-            f"each, and found {found}. Add labelled posts."
+            f"Five classes need one to five stars on every post, and {starless:,} have a word for "
+            "a label. Leave those out, or train with --classes 3."
         )
-    if unseen := {example.label for example in dev} - set(counts):
-        raise UserError(f"Only the dev posts have the class {min(unseen)}. Add it to the others.")
-    if dev:
-        return Parts(distinct, list(dev), [])
-    random.Random(seed).shuffle(distinct)
-    parts = Parts([], [], [])
-    for label in LABELS:
-        members = [example for example in distinct if example.label == label]
-        tenth = max(1, len(members) // 10) if len(members) >= MIN_PER_CLASS else 0
-        parts.dev.extend(members[:tenth])
-        parts.test.extend(members[tenth : 2 * tenth])
-        parts.train.extend(members[2 * tenth :])
-    return parts
+    return list(examples)
 
 
-def stressing(parts: Parts, stressed: Iterable[Example]) -> Parts:
-    """Show those of the `stressed` examples that train STRESS times an epoch."""
-    chosen = set(stressed)
-    repeats = [example for example in parts.train if example in chosen] * (STRESS - 1)
-    return parts._replace(train=parts.train + repeats)
-
-
-def _essence(text: str) -> str:
+def essence(text: str) -> str:
+    """What two copies of a post have in common."""
     return "".join(fold(text).split())

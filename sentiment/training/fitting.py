@@ -1,134 +1,151 @@
-"""The training loop."""
+"""The training loop of every network."""
 
-import random
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from pathlib import Path
 
-import numpy as np
 import structlog
 import torch
 from torch import Tensor, nn
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from sentiment.bundle import Epoch
+from sentiment.errors import UserError
 from sentiment.inference.engine import Scores, padded, probabilities
 from sentiment.inference.torch_engine import TorchEngine
-from sentiment.labels import Label
-from sentiment.networks.dual import Dual
-from sentiment.text.vocabulary import Vocabulary
-from sentiment.training.metrics import measure
+from sentiment.networks.network import Network
+from sentiment.training.batches import epoch_batches
+from sentiment.training.checkpoints import State
+from sentiment.training.lessons import Lessons, best_temperature, log_loss
+from sentiment.training.metrics import macro_f1
 from sentiment.training.rehearsal import Rehearsal
 from sentiment.training.settings import Training
-from sentiment.training.spelled import SpelledDual
-
-Track = Callable[[Sequence[list[int]], str], Iterable[list[int]]]
-"""Wraps an epoch's batches in a progress display with the given title."""
+from sentiment.training.spelled import Spelled
+from sentiment.training.workshop import Workshop
 
 _AVERAGE_EVERY_STEPS = 4
-_POSTS_TO_CALIBRATE = 200
-_FEWEST_STEPS = 20
+_FOCUS = 2  # Focal loss's gamma.
 
 log = structlog.get_logger()
 
 
-class Encoded(NamedTuple):
-    posts: list[list[int]]
-    classes: list[int]
+class Fitting:
+    def __init__(
+        self,
+        model: Network | Spelled,
+        settings: Training,
+        class_weights: Scores,
+        workshop: Workshop,
+        checkpoints: Path | None,
+        rehearsal: Rehearsal | None,
+    ) -> None:
+        self._model, self._settings, self._workshop = model.to(workshop.device), settings, workshop
+        self._class_weights = torch.from_numpy(class_weights).to(workshop.device)
+        self._rehearsal = rehearsal
+        old = set(model.pretrained()) if isinstance(model, Network) else set()
+        learning = [each for each in model.parameters() if each.requires_grad]
+        groups = [{"params": [p for p in learning if (p in old) == was]} for was in (False, True)]
+        self._optimizer = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
+        self._last_layer = (model if isinstance(model, Network) else model.network).output.weight
+        self._state = State(model, self._optimizer, checkpoints)
 
+    def fit(self, train: Lessons, dev: Lessons) -> tuple[Network, Sequence[Epoch]]:
+        """Return the network of the epoch with the best dev macro-F1, calibrated on `dev`."""
+        settings, state, progress = self._settings, self._state, self._state.progress
+        history = progress.history
+        frozen = settings.frozen_epochs if settings.vectors else 0
+        if history or progress.step:
+            log.info("training_resumed", epochs_done=len(history), steps_done=progress.step)
 
-def fit(
-    train: Encoded,
-    dev: Encoded,
-    vocabulary: Vocabulary,
-    labels: Sequence[Label],
-    settings: Training,
-    device: str,
-    track: Track,
-    parent: Dual | None = None,
-) -> Dual:
-    """Return the network of the epoch with the best dev macro-F1, calibrated on `dev`."""
-    torch.manual_seed(settings.seed)
-    shuffler = random.Random(settings.seed)
-    model = SpelledDual(vocabulary, len(labels), settings)
-    if parent:
-        model.start_from(parent)
-    model.to(device)
-    rehearsal = parent and Rehearsal(parent, device)
-    optimizer = torch.optim.AdamW(
-        model.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
-    )
-    # What is judged and kept is the mean of about half an epoch's weights, which is steadier.
-    memory = max(1, len(train.posts) / settings.batch_posts / _AVERAGE_EVERY_STEPS / 2)
-    average = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / memory))  # type: ignore[no-untyped-call]
-    # The square root lifts a rare class without letting it win every doubt.
-    weights = torch.bincount(torch.tensor(train.classes), minlength=len(labels)).clamp(1).rsqrt()
-    criterion = nn.CrossEntropyLoss(weight=weights.to(device))
+        def stale() -> int:
+            return len(history) - max(progress.best_epoch, frozen)
 
-    best_result, best_epoch = (-1.0, 0.0), 0
-    for epoch in range(1, settings.epochs + 1):
-        batches = _batches(train.posts, settings.batch_posts, shuffler)
-        for step, batch in enumerate(track(batches, f"Epoch {epoch}"), 1):
-            arrays = (*padded([train.posts[i] for i in batch]), [train.classes[i] for i in batch])
-            ids, lengths, classes = (torch.as_tensor(array, device=device) for array in arrays)
-            optimizer.zero_grad()
-            _learn(model, criterion, ids, lengths, classes, settings.adversarial_step)
-            if rehearsal:
-                rehearsal.loss(model).backward()  # type: ignore[no-untyped-call]
-            nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-            optimizer.step()
-            if step % _AVERAGE_EVERY_STEPS == 0 or step == len(batches):
-                average.update_parameters(model)
+        while len(history) < settings.epochs and stale() < settings.patience:
+            if isinstance(self._model, Spelled):
+                self._model.network.embedding.requires_grad_(len(history) >= frozen)
+            train_loss = self._run_epoch(train, len(history) + 1)
+            with state.averaged():  # The mean of the recent weights is steadier than the last.
+                scores = self._scores(dev)
+            epoch = Epoch(
+                train_loss=train_loss,
+                dev_loss=log_loss(scores, dev.classes),
+                dev_macro_f1=macro_f1(dev.classes, scores.argmax(axis=1).tolist()),
+            )
+            history.append(epoch)
+            log.info("epoch_ended", epoch=len(history), **epoch.model_dump())
+            if epoch is max(history, key=lambda each: (each.dev_macro_f1, -each.dev_loss)):
+                state.keep_as_best()
+            elif stale() > 0 and stale() % settings.halve_after == 0:
+                progress.rate /= 2
+                log.info("learning_rate_halved", rate=settings.learning_rate * progress.rate)
+            progress.step, progress.loss = 0, 0
+            state.save()
 
-        assert isinstance(average.module, SpelledDual)
-        network = average.module.plain()
-        scores = probabilities(TorchEngine(network, device, half=False), dev.posts)
-        figures = measure([labels[i] for i in dev.classes], [labels[i] for i in scores.argmax(1)])
-        loss = _loss(scores, dev.classes)
-        log.info("epoch_ended", epoch=epoch, dev_macro_f1=figures["macro_f1"], dev_loss=loss)
-        if (result := (figures["macro_f1"], -loss)) > best_result:
-            best, best_scores, best_result, best_epoch = network, scores, result, epoch
-        elif epoch - best_epoch >= settings.patience:
-            break
-    if len(dev.posts) < _POSTS_TO_CALIBRATE:
-        return best.cpu()
-    return _calibrated(best.cpu(), best_scores, dev.classes)
+        state.adopt(state.best)
+        temperature = best_temperature(self._scores(dev), dev.classes)
+        network = self._plain().cpu()
+        for parameter in network.output.parameters():
+            parameter.data /= temperature
+        return network, history
 
+    def _run_epoch(self, train: Lessons, epoch: int) -> float:
+        settings, state, progress = self._settings, self._state, self._state.progress
+        batches = epoch_batches(train, settings, epoch)
+        self._model.train()
+        for batch in self._workshop.track(batches[progress.step :], f"Epoch {epoch}"):
+            progress.step += 1
+            steps = (epoch - 1) * len(batches) + progress.step
+            torch.manual_seed(settings.seed << 32 | steps)  # So a checkpoint needs no random state.
+            self._set_rate(
+                progress.rate * min(1, steps / (settings.warmup_epochs * len(batches) + 1))
+            )
+            arrays = (*padded([train.posts[index] for index in batch]), train.targets[batch])
+            progress.loss += self._step(
+                *(torch.as_tensor(a).to(self._workshop.device) for a in arrays)
+            )
+            if progress.step % _AVERAGE_EVERY_STEPS == 0 or progress.step == len(batches):
+                state.update_average(memory=len(batches) / _AVERAGE_EVERY_STEPS / 2)
+            if progress.step % settings.checkpoint_steps == 0:
+                state.save()
+                log.info("checkpoint_saved", epoch=epoch, step=progress.step, of=len(batches))
+        return round(progress.loss / len(batches), 5)
 
-def _learn(
-    model: SpelledDual,
-    criterion: nn.Module,
-    ids: Tensor,
-    lengths: Tensor,
-    classes: Tensor,
-    adversarial_step: float,
-) -> None:
-    """Add one batch's gradients."""
-    vectors = model.embed(ids)  # (batch, time, width)
-    words = vectors.detach().requires_grad_()
-    criterion(model.network.classify(words, lengths), classes).backward()
-    assert words.grad is not None
-    if adversarial_step:
-        push = adversarial_step * nn.functional.normalize(words.grad, dim=(1, 2))
-        criterion(model.network.classify(words + push, lengths), classes).backward()
-    vectors.backward(words.grad)  # type: ignore[no-untyped-call]
+    def _set_rate(self, share: float) -> None:
+        new, old = self._optimizer.param_groups
+        new["lr"] = share * self._settings.learning_rate
+        old["lr"] = share * self._settings.pretrained_learning_rate
 
+    def _step(self, ids: Tensor, lengths: Tensor, targets: Tensor) -> float:
+        model, settings = self._model, self._settings
+        self._optimizer.zero_grad()
+        words = vectors = model.embed(ids)  # (batch, time, width)
+        if settings.adversarial_step:
+            words = vectors.detach().requires_grad_()
+        loss = self._loss(model.classify(words, lengths), targets)
+        if not loss.isfinite():
+            raise UserError("Training diverged: its loss is no number. Lower the learning_rate.")
+        torch.autograd.backward(loss)
+        if settings.adversarial_step:
+            assert words.grad is not None
+            push = settings.adversarial_step * nn.functional.normalize(words.grad, dim=(1, 2))
+            torch.autograd.backward(self._loss(model.classify(words + push, lengths), targets))
+            if vectors.requires_grad:
+                torch.autograd.backward(vectors, words.grad)
+        if self._rehearsal:
+            torch.autograd.backward(settings.rehearsal * self._rehearsal.loss(model))
+        if settings.l2:
+            torch.autograd.backward(settings.l2 / 2 * self._last_layer.square().sum())
+        nn.utils.clip_grad_norm_(model.parameters(), settings.max_gradient)
+        self._optimizer.step()
+        return loss.item()
 
-def _batches(posts: Sequence[list[int]], size: int, shuffler: random.Random) -> list[list[int]]:
-    """Batch posts of similar length, as padding costs as much as words do."""
-    size = max(2, min(size, len(posts) // _FEWEST_STEPS))  # A small set needs steps too.
-    order = sorted(range(len(posts)), key=lambda i: len(posts[i]) * shuffler.uniform(0.9, 1.1))
-    batches = [order[start : start + size] for start in range(0, len(order), size)]
-    shuffler.shuffle(batches)
-    return batches
+    def _loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        surprise = -logits.log_softmax(dim=1)
+        if self._settings.imbalance == "focal":
+            surprise = surprise * (1 - logits.softmax(dim=1)) ** _FOCUS
+        return (surprise * targets * self._class_weights).sum(dim=1).mean()
 
+    def _plain(self) -> Network:
+        return self._model.plain() if isinstance(self._model, Spelled) else self._model.eval()
 
-def _loss(scores: Scores, classes: Sequence[int], temperature: float = 1) -> float:
-    logits = torch.from_numpy(scores).clamp(min=1e-12).log() / temperature
-    return round(nn.functional.cross_entropy(logits, torch.tensor(classes)).item(), 5)
-
-
-@torch.no_grad()
-def _calibrated(network: Dual, scores: Scores, classes: Sequence[int]) -> Dual:
-    temperature = min(np.geomspace(0.5, 4, 61).tolist(), key=lambda t: _loss(scores, classes, t))
-    for parameter in network.output.parameters():
-        parameter.div_(temperature)
-    return network
+    def _scores(self, dev: Lessons) -> Scores:
+        engine = TorchEngine(self._plain(), self._workshop.device, half=False)
+        return probabilities(engine, dev.posts)

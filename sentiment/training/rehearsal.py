@@ -3,18 +3,17 @@
 import torch
 from torch import Tensor, nn
 
-from sentiment.networks.dual import Dual
+from sentiment.networks.network import WordNetwork
 from sentiment.text.vocabulary import UNKNOWN
 
 _POSTS = 64
 _LONGEST = 32
-_WEIGHT = 2.0
 
 
 class Rehearsal:
     """Holds a model to its parent's answers on made-up posts of the parent's own words."""
 
-    def __init__(self, parent: Dual, device: str) -> None:
+    def __init__(self, parent: WordNetwork, device: str) -> None:
         self._parent = parent.to(device).eval()
         # A vocabulary is in order of frequency, so Zipf's law draws words about as posts do.
         ranks = torch.arange(parent.embedding.num_embeddings, device=device)
@@ -32,4 +31,4 @@ class Rehearsal:
             module.training = isinstance(module, nn.LSTM)
         answers = model(ids, lengths)
         model.train()
-        return _WEIGHT * nn.functional.cross_entropy(answers, remembered)
+        return nn.functional.cross_entropy(answers, remembered)

@@ -6,23 +6,24 @@ import torch
 from torch import Tensor, nn
 
 from sentiment.inference.engine import padded
-from sentiment.networks.dual import Dual
+from sentiment.networks.network import WordNetwork
 from sentiment.text.vocabulary import PADDING, Vocabulary
 from sentiment.training.settings import Training
 
 _MAX_CHARACTERS = 4
+_GIVEN_SPREAD = 0.2
 
 
-class SpelledDual(nn.Module):
+class Spelled(nn.Module):
     """Rare words learn from words that share their characters, at no cost to serving."""
 
     spellings: Tensor
 
-    def __init__(self, vocabulary: Vocabulary, classes: int, settings: Training) -> None:
+    def __init__(self, network: WordNetwork, vocabulary: Vocabulary, settings: Training) -> None:
         super().__init__()
-        self.network = Dual(settings.network, len(vocabulary.words), classes)
+        self.network = network
         self.word_dropout = settings.word_dropout
-        self.dropout = nn.Dropout(settings.embedding_dropout)
+        self.embedding_dropout = settings.embedding_dropout
         spellings = [
             vocabulary.spelling(word)[:_MAX_CHARACTERS] if len(word) > 1 else []
             for word in vocabulary.words
@@ -34,14 +35,17 @@ class SpelledDual(nn.Module):
             table[PADDING] = 0
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
-        return self.network.classify(self.embed(ids), lengths)
+        return self.classify(self.embed(ids), lengths)
+
+    def classify(self, words: Tensor, lengths: Tensor) -> Tensor:
+        return self.network.classify(words, lengths)
 
     def embed(self, ids: Tensor) -> Tensor:
-        vectors: Tensor = self.dropout(self._vectors(ids, self.training * self.word_dropout))
-        return vectors
+        vectors = self._vectors(ids, self.training * self.word_dropout)
+        return self.network.thinned(vectors, self.embedding_dropout) if self.training else vectors
 
     @torch.no_grad()
-    def start_from(self, parent: Dual) -> None:
+    def start_from(self, parent: WordNetwork) -> None:
         """Take over the parent's weights. Words added after its last start as their spelling."""
         table, known = self.network.embedding.weight, parent.embedding.weight
         self.network.load_state_dict({**parent.state_dict(), "embedding.weight": table})
@@ -50,7 +54,17 @@ class SpelledDual(nn.Module):
         table[: len(known)] -= spelled
 
     @torch.no_grad()
-    def plain(self) -> Dual:
+    def start_with(self, vectors: Tensor) -> None:
+        """Take these vectors, centred and scaled alike. A row of zeros stands for none."""
+        table, given = self.network.embedding.weight, vectors.any(dim=1)
+        vectors = vectors[given] - vectors[given].mean(dim=0)
+        vectors = nn.functional.normalize(vectors) * _GIVEN_SPREAD * vectors.shape[1] ** 0.5
+        vectors = vectors.repeat(1, table.shape[1] // vectors.shape[1])
+        table[given] = vectors
+        table[given] -= self.plain().embedding.weight[given] - vectors
+
+    @torch.no_grad()
+    def plain(self) -> WordNetwork:
         """Return the network with the sums written into its table."""
         network = copy.deepcopy(self.network).eval()
         every_word = torch.arange(len(self.spellings), device=self.spellings.device)

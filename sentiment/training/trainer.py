@@ -3,103 +3,128 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from safetensors.torch import save
+import numpy as np
 
-from sentiment.bundle import Bundle, Manifest
+from sentiment.bundle import Bundle
 from sentiment.errors import UserError
-from sentiment.inference.onnx_engine import OnnxEngine
-from sentiment.inference.predictor import Predictor
-from sentiment.inference.torch_engine import TorchEngine, load_network
-from sentiment.labels import LABELS, Label
-from sentiment.networks.dual import Dual
-from sentiment.networks.dual_graph import dual_graph
-from sentiment.text.readability import main_script
-from sentiment.text.rules import BRANDS, SLANG
+from sentiment.family import architecture
+from sentiment.inference.engine import Scores
+from sentiment.inference.predictor import load_predictor
+from sentiment.inference.settings import Inference
+from sentiment.networks.classical import Classical
+from sentiment.text.lexicon import lexicon_of
+from sentiment.text.readability import Readability
 from sentiment.text.tokenizer import Tokenizer
-from sentiment.text.vocabulary import Vocabulary
-from sentiment.training.examples import Example, Parts
-from sentiment.training.fitting import Encoded, Track, fit
-from sentiment.training.metrics import measure
+from sentiment.training.bundling import bundle_of
+from sentiment.training.distilling import soft_labels, translation
+from sentiment.training.examples import Class, Example, classes_in, classes_of, essence
+from sentiment.training.judging import Verdicts
+from sentiment.training.lessons import Learnt, Lessons, class_weights
+from sentiment.training.plan import Aids, completed
+from sentiment.training.reading import Reading, plan_reading
 from sentiment.training.settings import Training
-
-# Fixed texts, as a bundle travels and must hold none of its training posts.
-PROBES = (
-    "好",
-    "质量太差了，再也不会买[怒]",
-    "非常滿意，物流很快👍",
-    "@小店 周三下午三点开门 https://example.com/notice",
-    "包装虽然简单，用起来却一点毛病都没有。" * 12,
-    "A dull, lifeless and badly made film.",
-    "What a warm and wonderful story!",
-)
+from sentiment.training.splitting import Parts
+from sentiment.training.word2vec import train_vectors
+from sentiment.training.workshop import Workshop
 
 
 def train_bundle(
     parts: Parts,
     settings: Training,
     name: str,
-    device: str,
-    track: Track,
-    parent: Bundle | None = None,
+    aids: Aids = Aids(),  # noqa: B008  Both are frozen.
+    workshop: Workshop = Workshop(),  # noqa: B008
 ) -> Bundle:
-    """A `parent` is fine-tuned: its sizes, classes and text rules stay, and words are added."""
-    labels = tuple(label for label in LABELS if any(e.label == label for e in parts.train))
-    dictionary = tuple(dict.fromkeys([*SLANG, *BRANDS, *settings.text.dictionary]))
-    rules = settings.text.model_copy(update={"dictionary": dictionary})
-    settings = settings.model_copy(update={"text": rules})
-    if parent:
-        settings, labels = _inherited(settings, labels, parent.manifest), parent.manifest.labels
+    settings, classes = completed(settings, aids), _classes(parts.train, aids)
+    taken = {essence(example.text) for part in parts for example in part}
+    others = {essence(text): text for text in aids.unlabelled}
+    unlabelled = [text for key, text in others.items() if key not in taken]
+    labelled = list(dict.fromkeys(example.text for example in parts.train))
     tokenizer = Tokenizer(settings.text)
-    words = {text: tokenizer.words(text) for text, _ in (*parts.train, *parts.dev)}
-    seen = [words[text] for text, _ in dict.fromkeys(parts.train)]
-    rules = settings.text
-    vocabulary = Vocabulary.count(seen, rules)
-    if parent:
-        merged = dict.fromkeys([*parent.vocabulary, *vocabulary.words])
-        vocabulary = Vocabulary(list(merged), rules.max_tokens)
-    else:
-        rules = rules.model_copy(update={"script": main_script(seen)})
+    texts = [*labelled, *unlabelled, *(example.text for example in parts.dev)]
+    words = {text: tokenizer.words(text) for text in workshop.track(texts, "Reading")}
 
-    def encoded(examples: Sequence[Example]) -> Encoded:
-        posts = [vocabulary.ids(words[text]) for text, _ in examples]
-        return Encoded(posts, [labels.index(label) for _, label in examples])
-
-    train, dev = encoded(parts.train), encoded(parts.dev)
-    start = load_network(parent.weights, settings.network) if parent else None
-    network = fit(train, dev, vocabulary, labels, settings, device, track, start)
-    manifest = Manifest(
-        name=name, sizes=settings.network, labels=labels, text=rules, scores={}, probes={}
+    reading = plan_reading(
+        [words[text] for text in labelled], [words[t] for t in unlabelled], settings, aids.parent
     )
-    bundle = bundle_of(network, vocabulary.words, manifest)
-    served = Predictor(bundle, OnnxEngine(bundle.graph, threads=1), name)
-    scores: dict[str, float] = {}
-    for part, examples in (("dev", parts.dev), ("test", parts.test)):
-        if examples:
-            answers = [answer.label for answer in served.predict([text for text, _ in examples])]
-            figures = measure([label for _, label in examples], answers)
-            scores |= {f"{part}_{figure}": figures[figure] for figure in ("accuracy", "macro_f1")}
-    return replace(bundle, manifest=bundle.manifest.model_copy(update={"scores": scores}))
-
-
-def _inherited(settings: Training, labels: Sequence[Label], parent: Manifest) -> Training:
-    if foreign := set(labels) - set(parent.labels):
-        raise UserError(
-            f"Model {parent.name} has no class {min(foreign)}. "
-            "Leave those posts out, or train a new model without --from."
+    settings = reading.settings
+    lexicon = lexicon_of(settings.text, reading.words, reading.files)
+    ids = {text: lexicon.ids(words[text]) for text in texts}
+    vectors = reading.vectors
+    if settings.vectors == "train":
+        posts, width = (
+            [ids[t] for t in (*labelled, *unlabelled)],
+            vars(settings.sizes())["embedding"],
         )
-    dictionary = tuple(dict.fromkeys([*parent.text.dictionary, *settings.text.dictionary]))
-    text = parent.text.model_copy(update={"dictionary": dictionary})
-    return settings.model_copy(update={"network": parent.sizes, "text": text, "word_dropout": 0})
+        vectors = train_vectors(posts, len(reading.words), width, settings, workshop)
+
+    def lessons(examples: Sequence[Example]) -> Lessons:
+        targets = np.eye(len(classes), dtype=np.float32)[[classes.index(e.truth) for e in examples]]
+        return Lessons([ids[example.text] for example in examples], targets)
+
+    train = lessons(parts.train)
+    obstacle = Readability(settings.text, lexicon).obstacle
+    if aids.teachers and (taught := [text for text in unlabelled if not obstacle(words[text])]):
+        targets = np.vstack([train.targets, soft_labels(aids.teachers, taught, classes, workshop)])
+        train = Lessons([*train.posts, *(ids[text] for text in taught)], targets)
+
+    start = aids.parent or vectors
+    learnt = _learn(reading, classes, (train, lessons(parts.dev)), start, workshop)
+    return _measured(bundle_of(learnt, reading, classes, name), parts, workshop)
 
 
-def bundle_of(network: Dual, vocabulary: Sequence[str], manifest: Manifest) -> Bundle:
-    """Store the weights in half precision, and make the graph and probes from what is stored."""
-    weights = save({name: tensor.half() for name, tensor in network.state_dict().items()})
-    stored = load_network(weights, manifest.sizes)
-    arrays = {name: tensor.numpy() for name, tensor in stored.state_dict().items()}
-    graph = dual_graph(arrays, manifest.sizes)
-    bundle = Bundle(manifest=manifest, vocabulary=list(vocabulary), weights=weights, graph=graph)
-    reference = Predictor(bundle, TorchEngine(stored, "cpu", half=False), manifest.name)
-    scores = reference.scores(PROBES).astype(float).round(5).tolist()
-    probes = {text: tuple(row) for text, row in zip(PROBES, scores, strict=True)}
-    return replace(bundle, manifest=manifest.model_copy(update={"probes": probes}))
+def _classes(examples: Sequence[Example], aids: Aids) -> list[Class]:
+    classes = classes_of(examples)
+    if aids.parent:
+        parent = aids.parent.manifest
+        if foreign := [each for each in classes if each not in classes_in(parent)]:
+            raise UserError(
+                f"Model {parent.name} has no class {foreign[0]}. "
+                "Leave those posts out, or train a new model without --from."
+            )
+        classes = classes_in(parent)
+    for teacher in aids.teachers:
+        translation(teacher, classes)  # Refuses now, and not after the word vectors.
+    return classes
+
+
+def _learn(
+    reading: Reading,
+    classes: Sequence[Class],
+    lessons: tuple[Lessons, Lessons],
+    start: Bundle | Scores | None,
+    workshop: Workshop,
+) -> Learnt:
+    settings, words, files, _ = reading
+    kind, weights = (
+        architecture(settings.architecture),
+        class_weights(lessons[0], classes, settings),
+    )
+    if issubclass(kind, Classical):
+        from sentiment.training.classical import learn_classical
+
+        assert not isinstance(start, Bundle)
+        return learn_classical(
+            kind(settings.sizes(), len(words), start), settings, lessons, weights
+        )
+
+    from sentiment.networks.network import Frame, Network
+    from sentiment.training.neural import learn_network
+
+    assert issubclass(kind, Network)
+    frame = Frame(len(words), len(classes), files)
+    return learn_network(kind, settings, frame, words, lessons, weights, start, workshop)
+
+
+def _measured(bundle: Bundle, parts: Parts, workshop: Workshop) -> Bundle:
+    """Add what it scores as the CPU serves it."""
+    inference = Inference(device="cpu", cores=workshop.cores)
+    served = load_predictor(bundle, inference, bundle.manifest.name)
+    scores = {
+        f"{part}_{name}": figure
+        for part, examples in (("dev", parts.dev), ("test", parts.test))
+        if examples
+        for name, figure in Verdicts.of(served, examples).figures().items()
+        if name in ("accuracy", "macro_f1", "stars_accuracy")
+    }
+    return replace(bundle, manifest=bundle.manifest.model_copy(update={"scores": scores}))

@@ -49,8 +49,12 @@ def rollout(registry):
 
 @pytest.fixture(scope="session")
 def blobs(tiny_bundles, torch):
-    from sentiment.inference.torch_engine import load_network
-    from sentiment.training.trainer import bundle_of
+    from sentiment.networks.loading import load_network
+    from sentiment.training.bundling import bundle_of
+    from sentiment.training.examples import classes_in
+    from sentiment.training.neural import learnt_by
+    from sentiment.training.reading import Reading
+    from sentiment.training.settings import Training
 
     one, two = (path.read_bytes() for path in tiny_bundles)
     bundle = unpack_bundle(one, "one")
@@ -60,10 +64,13 @@ def blobs(tiny_bundles, torch):
         return pack_bundle(replace(bundle, manifest=manifest.model_copy(update=changes)))
 
     def leaning_negative(by):
-        network = load_network(bundle.weights, manifest.sizes)
+        network = load_network(bundle)
         with torch.no_grad():
             network.output.bias[0] += by
-        return pack_bundle(bundle_of(network, bundle.vocabulary, manifest))
+        reading = Reading(
+            Training(network=manifest.sizes, text=manifest.text), bundle.vocabulary, {}
+        )
+        return pack_bundle(bundle_of(learnt_by(network), reading, classes_in(manifest), "leaning"))
 
     def edited(**changes):
         with zipfile.ZipFile(io.BytesIO(one)) as archive:

@@ -19,8 +19,7 @@ def test_variables_win_over_the_file_key_by_key(monkeypatch):
     [
         ('kafak = "x"', "kafak: no such setting"),
         ("[batching]\nmax_post = 1", "batching.max_post: no such setting"),
-        ("[training.network]\nembeding = 1", "training.network.embeding"),
-        ("[training.network]\nembedding = 0", "at least 1"),
+        ("[training.text]\nmax_word = 1", "training.text.max_word"),
         ("kafka = ", "qingyu.toml"),
         ("[reading]\nlabels = { 吐槽 = 'negative' }", "key in Chinese"),
     ],

@@ -4,6 +4,7 @@ import multiprocessing
 import re
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -65,9 +66,10 @@ def test_starter_tells_plain_moods_apart_and_marks_what_it_cannot_read(predictor
 def test_tuned_engine_keeps_fp32s_labels_whatever_the_neighbours(
     torch, starter, predictor, labelled_rows
 ):
-    from sentiment.inference.torch_engine import TorchEngine, load_network
+    from sentiment.inference.torch_engine import TorchEngine
+    from sentiment.networks.loading import load_network
 
-    network = load_network(starter.weights, starter.manifest.sizes)
+    network = load_network(starter)
     exact = Predictor(starter, TorchEngine(network, "cpu", half=False), "fp32")
     texts = [row["text"] for row in labelled_rows]
     scores = predictor.scores(texts)
@@ -83,12 +85,32 @@ def test_tuned_engine_keeps_fp32s_labels_whatever_the_neighbours(
         (lambda: STARTER.read_bytes()[:100_000], "not a bundle"),
         (lambda: with_part("serving.onnx", lambda part: part[:-1]), "serving.onnx does not match"),
         (lambda: with_part("manifest.json", lambda _: b"[]"), "damaged"),
-        (lambda: with_part("manifest.json", lambda _: json.dumps({"format": 2})), "format 2"),
+        (lambda: with_part("manifest.json", lambda _: json.dumps({"format": 3})), "format 3"),
     ],
 )
 def test_bad_bundle_is_refused_with_the_cause(damage, cause):
     with pytest.raises(BadBundle, match=cause):
         unpack_bundle(damage(), "mine")
+
+
+def test_bundle_of_format_1_gives_the_scores_that_it_stored(torch, labelled_rows):
+    from sentiment.networks.loading import load_network
+    from sentiment.training.examples import Example
+    from sentiment.training.plan import Aids
+    from sentiment.training.settings import Training
+    from sentiment.training.splitting import partition
+    from sentiment.training.trainer import train_bundle
+
+    old = unpack_bundle(Path(__file__).with_name("format-1.qingyu").read_bytes(), "old")
+    assert old.manifest.format == 1
+    probes = old.manifest.probes
+    remade = replace(old, graph=load_network(old).graph())
+    for bundle in (old, remade):
+        scores = load_predictor(bundle, CPU, "old").scores(list(probes))
+        assert np.abs(scores - list(probes.values())).max() < 0.02
+    examples = [Example(row["text"], row["label"]) for row in labelled_rows[::30]]
+    child = train_bundle(partition(examples, [], 1), Training(epochs=1), "new", Aids(parent=old))
+    assert child.vocabulary[: len(old.vocabulary)] == old.vocabulary
 
 
 def test_unknown_architecture_is_named(starter):

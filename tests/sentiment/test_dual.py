@@ -7,22 +7,24 @@ import pytest
 from sentiment.inference.engine import length_groups, padded, probabilities
 from sentiment.inference.fixed_shapes import shapes_for, start_on_shapes
 from sentiment.inference.onnx_engine import OnnxEngine
-from sentiment.networks.sizes import Sizes
 
-SMALL = Sizes(embedding=20, widths=(1, 5), filters=7, lstm_hidden=9, lstm_layers=3, head_hidden=11)
+ODD = {"embedding": 20, "widths": (1, 5), "filters": 7, "lstm_hidden": 9, "lstm_layers": 3}
 
 
-@pytest.fixture(params=[Sizes(), SMALL], ids=["full", "odd"])
-def sizes(request):
-    return request.param
+@pytest.fixture(params=[{}, ODD], ids=["full", "odd"])
+def sizes(request, torch):
+    from sentiment.architectures.dual import Model
+
+    return Model.Sizes(**request.param)
 
 
 @pytest.fixture
 def network(torch, sizes):
-    from sentiment.networks.dual import Dual
+    from sentiment.architectures.dual import Model
+    from sentiment.networks.network import Frame
 
     torch.manual_seed(1)
-    network = Dual(sizes, words=50, classes=3).eval()
+    network = Model(sizes, Frame(words=50, classes=3)).eval()
     network.output.weight.data *= 10  # An untrained network answers nearly alike to everything.
     return network
 
@@ -62,17 +64,15 @@ def test_bilstm_equals_torchs_own_on_packed_sequences(torch, network, sizes, pos
 
 
 def test_default_sizes_join_into_640_then_256(torch):
-    from sentiment.networks.dual import Dual
+    from sentiment.architectures.dual import Model
+    from sentiment.networks.network import Frame
 
-    network = Dual(Sizes(), words=5, classes=3)
+    network = Model(Model.Sizes(), Frame(words=5, classes=3))
     assert (network.hidden.weight.shape, network.output.weight.shape) == ((256, 640), (3, 256))
 
 
-def test_int8_graph_gives_the_networks_scores(network, sizes, posts):
-    from sentiment.networks.dual_graph import dual_graph
-
-    weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
-    tuned = OnnxEngine(dual_graph(weights, sizes), threads=2)
+def test_int8_graph_gives_the_networks_scores(network, posts):
+    tuned = OnnxEngine(network.graph(), threads=2)
     exact = probabilities(reference(network), posts)
     assert np.abs(probabilities(tuned, posts) - exact).max() < 0.02
     alone = np.concatenate([tuned.start(*padded([post]))() for post in posts])
@@ -105,7 +105,7 @@ def test_cuda_engine_imports_only_torch_numpy_and_safetensors(torch):
     program = """if True:
         import sys, numpy, torch, safetensors.torch
         before = set(sys.modules)
-        import sentiment.inference.cuda_engine
+        import sentiment.architectures.dual, sentiment.inference.cuda_engine
         added = {name.split(".")[0] for name in set(sys.modules) - before}
         print(sorted(added - set(sys.stdlib_module_names) - {"numpy", "torch"}))
     """

@@ -1,4 +1,3 @@
-import shutil
 import uuid
 
 import pytest
@@ -22,17 +21,3 @@ def server(kafka, redis_server, tmp_path_factory):
 def served(server):
     server.reset()
     return server
-
-
-@pytest.fixture(scope="module")
-def browser(unavailable):
-    """For one module only, as Playwright holds the thread's event loop while it runs."""
-    try:
-        from playwright.sync_api import expect, sync_playwright
-    except ImportError:
-        unavailable("playwright is not installed; the `dev` extra brings it.")
-    if not (chromium := shutil.which("chromium")):
-        unavailable("chromium is not on the PATH.")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])

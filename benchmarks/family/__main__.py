@@ -1,0 +1,114 @@
+"""Train every architecture on the papers' data, and print the table of docs/architectures.md.
+
+    python -m benchmarks.family DATA [--work FOLDER] [--only TEXT]
+
+DATA holds papers/NAME/{train,dev,test,all}.jsonl.gz. Finished models stay in the work folder, so an
+interrupted run goes on, and a second one only measures them again.
+"""
+
+import argparse
+import random
+import sys
+import time
+from pathlib import Path
+from statistics import fmean
+
+from benchmarks.family.rows import Row, rows
+from qingyu.commands.file_options import BadRows
+from qingyu.labelled import read_examples
+from qingyu.logs import configure_logs
+from qingyu.settings import Settings
+from sentiment.bundle import pack_bundle, unpack_bundle
+from sentiment.inference.predictor import load_predictor
+from sentiment.inference.settings import Inference
+from sentiment.training.examples import Example, essence
+from sentiment.training.judging import Verdicts
+from sentiment.training.settings import Training
+from sentiment.training.splitting import Parts, folds, partition
+from sentiment.training.trainer import train_bundle
+from sentiment.training.workshop import Workshop, fingerprint
+from sentiment.whole_files import writing
+
+HEADER = (
+    "| Data | Model | Accuracy | Macro-F1 | Accuracy, unseen | MB | Posts a second | Published |\n"
+    "|---|---|---|---|---|---|---|---|"
+)
+NEWS_FOLDS = 5
+SUBSET_DEV_POSTS = 200
+
+
+def read(folder: Path, part: str) -> list[Example]:
+    path = folder / f"{part}.jsonl.gz"
+    return list(read_examples([path], Settings(), "utf-8", BadRows())) if path.exists() else []
+
+
+def splits(row: Row, folder: Path) -> list[Parts]:
+    """The official split where there is one."""
+    if whole := read(folder, "all"):
+        if row.data == "bdci2019_news":  # Its rarest class is too small for one test part.
+            return list(folds(whole, NEWS_FOLDS, seed=1, by_author=False))[:-1]
+        return [partition(whole, [], seed=1)]
+    train, dev, spare = partition(read(folder, "train"), read(folder, "dev"), seed=1)
+    train += spare
+    if row.posts:
+        sample = random.Random(1).sample
+        train, dev = sample(train, row.posts), sample(dev, SUBSET_DEV_POSTS)
+    return [Parts(train, dev, read(folder, "test"))]
+
+
+def trained(row: Row, parts: Parts, work: Path) -> bytes:
+    path = work / f"{row.data}-{fingerprint(row.settings, parts)}.qingyu"
+    if not path.exists():
+        print(f"Training {row.title} on {row.data}.", file=sys.stderr)
+        settings, workshop = Training().changed(row.settings), Workshop(folder=work)
+        bundle = train_bundle(parts._replace(test=[]), settings, "row", workshop=workshop)
+        with writing(path) as part:
+            part.write_bytes(pack_bundle(bundle))
+    return path.read_bytes()
+
+
+def measured(blob: bytes, parts: Parts, official_train: list[Example]) -> list[float]:
+    predictor = load_predictor(unpack_bundle(blob, "row"), Inference(device="cpu"), "row")
+    started = time.process_time()
+    verdicts = Verdicts.of(predictor, parts.test)
+    speed = len(parts.test) / (time.process_time() - started)
+    seen = {essence(example.text) for example in official_train}
+    unseen = Verdicts([pair for pair in verdicts.pairs if essence(pair[0].text) not in seen])
+    figures = verdicts.figures()
+    return [
+        figures["accuracy"],
+        figures["macro_f1"],
+        unseen.figures()["accuracy"],
+        len(blob),
+        speed,
+    ]
+
+
+def line(row: Row, data: Path, work: Path) -> str:
+    folder = data / "papers" / row.data
+    train = read(folder, "train")
+    results = [measured(trained(row, parts, work), parts, train) for parts in splits(row, folder)]
+    accuracy, f1, unseen, size, speed = map(fmean, zip(*results, strict=True))
+    title = f"{row.title}, {row.posts:,} posts" if row.posts else row.title
+    cells = (
+        f"{accuracy:.3f} | {f1:.3f} | {unseen:.3f} | {size / 1e6:.1f} | {float(f'{speed:.2g}'):,g}"
+    )
+    return f"| {row.data} | {title} | {cells} | {row.published} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--work", type=Path, default=Path(".cache/family"))
+    parser.add_argument("--only", action="append", help="rows whose data or model has this text")
+    arguments = parser.parse_args()
+    configure_logs(is_service=False)
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    print(HEADER)
+    for row in rows():
+        if any(text in f"{row.data} {row.title}" for text in arguments.only or [""]):
+            print(line(row, arguments.data, arguments.work), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""From the options of `qingyu train` to its settings and posts."""
+
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from qingyu.commands.file_options import BadRows, counted
+from qingyu.labelled import read_examples, read_texts
+from qingyu.models import open_bundle
+from qingyu.output import say
+from qingyu.settings import Settings
+from sentiment.errors import UserError
+from sentiment.posts.rows import read_lines
+from sentiment.text.folding import fold
+from sentiment.training.examples import Example, with_classes
+from sentiment.training.plan import Aids
+from sentiment.training.settings import Training
+
+
+class Sources(NamedTuple):
+    files: Sequence[Path]
+    stressed: Sequence[Path]
+    dev: Sequence[Path]
+    unlabelled: Sequence[Path]
+    teachers: Sequence[str]
+    parent: str | None
+
+
+class Posts(NamedTuple):
+    examples: list[Example]
+    stressed: list[Example]
+    dev: list[Example]
+
+
+def chosen_training(
+    training: Training,
+    options: Mapping[str, Any],
+    changes: Sequence[str],
+    stop_words: Path | None,
+    encoding: str,
+) -> Training:
+    given = {key: value for key, value in options.items() if value is not None}
+    training = training.changed(dict(map(_key_and_value, changes)) | given)
+    if "architecture" in training.chosen():
+        training = training.changed({"architecture": training.architecture.lower()})
+    if stop_words is None:
+        return training
+    listed = [word for line in read_lines(stop_words, encoding) for word in _listed(line)]
+    training = training.changed({"text.stop_words": [*training.text.stop_words, *listed]})
+    if spared := sorted(set(map(fold, listed)) - set(training.text.stop_words)):
+        say(f"Keeping {counted(len(spared), 'stop word')} that may negate, such as {spared[0]}.")
+    return training
+
+
+def read_sources(
+    sources: Sources, classes: int | None, settings: Settings, encoding: str, bad_rows: BadRows
+) -> tuple[Posts, Aids]:
+    parent = open_bundle(sources.parent, settings) if sources.parent else None
+    teachers = [open_bundle(teacher, settings) for teacher in sources.teachers]
+    groups = [
+        list(read_examples(files, settings, encoding, bad_rows))
+        for files in (sources.files, sources.stressed, sources.dev)
+    ]
+    if classes is None:
+        starred = all(example.stars for group in groups for example in group)
+        classes = 5 if (parent.manifest.stars if parent else starred) else 3
+    posts = Posts(*(with_classes(group, classes) for group in groups))
+    if dropped := sum(map(len, groups)) - sum(map(len, posts)):
+        say(f"Two classes: leaving out {counted(dropped, 'neutral post')}.")
+    unlabelled = list(read_texts(sources.unlabelled, settings, encoding, bad_rows))
+    return posts, Aids(parent=parent, teachers=teachers, unlabelled=unlabelled)
+
+
+def _key_and_value(change: str) -> tuple[str, Any]:
+    key, equals, value = map(str.strip, change.partition("="))
+    if not equals:
+        raise UserError(f"--set {change} has no value. Write it as in --set learning_rate=0.002.")
+    key = key.removeprefix("training.")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:  # The shell has taken a string's quotes.
+        return key, value
+
+
+def _listed(line: str) -> list[str]:
+    """A comma alone on its line is a stop word itself, and elsewhere a separator."""
+    line = line.strip()
+    return [word for word in re.split(r'[\s,;，；、"]+', line) if word] or line.split()

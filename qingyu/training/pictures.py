@@ -1,0 +1,72 @@
+"""The pictures of a model's report, as SVG. None holds a user's text."""
+
+import io
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from sentiment.bundle import Epoch
+from sentiment.labels import LABELS, Label
+from sentiment.training.metrics import Bin
+
+
+def loss_curves(history: Sequence[Epoch]) -> bytes:
+    axes, epochs = _by_epoch("Loss"), range(1, len(history) + 1)
+    axes.plot(epochs, [epoch.train_loss for epoch in history], "o-", label="train")
+    axes.plot(epochs, [epoch.dev_loss for epoch in history], "s--", label="dev")
+    axes.legend()
+    return _svg(axes)
+
+
+def f1_curve(history: Sequence[Epoch]) -> bytes:
+    axes = _by_epoch("Macro-F1 on dev")
+    axes.plot(range(1, len(history) + 1), [epoch.dev_macro_f1 for epoch in history], "o-")
+    return _svg(axes)
+
+
+def confusion_matrix(counts: Counter[tuple[Label, Label | None]]) -> bytes:
+    truths = [label for label in LABELS if any(truth == label for truth, _ in counts)]
+    answers = [each for each in (*LABELS, None) if any(each in pair for pair in counts)]
+    cells = np.array([[counts[truth, answer] for answer in answers] for truth in truths])
+    shares = cells / cells.sum(axis=1, keepdims=True)
+    axes = _axes("Answer", "Label")
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
+    axes.invert_yaxis()
+    axes.set_xticks(np.arange(len(answers)) + 0.5, [each or "unscored" for each in answers])
+    axes.set_yticks(np.arange(len(truths)) + 0.5, truths)
+    for (row, column), share in np.ndenumerate(shares):
+        text, colour = f"{cells[row, column]:,}\n{share:.0%}", "white" if share > 0.55 else "black"
+        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour)
+    return _svg(axes)
+
+
+def reliability(bins: Sequence[Bin]) -> bytes:
+    axes = _axes("Score of the answer", "Share that is right")
+    axes.plot([1 / 3, 1], [1 / 3, 1], ":", color="grey", label="calibrated")
+    posts, scores, shares = np.array(bins).T
+    axes.scatter(scores, shares, 12 + 300 * posts / posts.sum(), label="posts, by their number")
+    axes.legend()
+    return _svg(axes)
+
+
+def _axes(across: str, up: str) -> Axes:
+    return Figure((4.6, 3.4), layout="constrained").add_subplot(xlabel=across, ylabel=up)
+
+
+def _by_epoch(up: str) -> Axes:
+    axes = _axes("Epoch", up)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return axes
+
+
+def _svg(axes: Axes) -> bytes:
+    picture, figure = io.BytesIO(), axes.get_figure(root=True)
+    assert figure is not None
+    with rc_context({"svg.hashsalt": "qingyu"}):  # The same figures give the same bytes.
+        figure.savefig(picture, format="svg", metadata={"Date": None})
+    return picture.getvalue()

@@ -1,0 +1,70 @@
+"""How a model does on labelled posts, as one page that needs no network and runs no script."""
+
+import base64
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from typing import Any
+
+from qingyu.training import pictures
+from sentiment.bundle import Manifest
+from sentiment.training.judging import Verdicts, headline
+
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>
+body {{ font: 15px/1.5 system-ui, sans-serif; margin: auto; padding: 1rem; max-width: 60rem }}
+h1, td:last-child {{ overflow-wrap: anywhere }}
+section {{ overflow-x: auto }}
+table {{ border-collapse: collapse; font-variant-numeric: tabular-nums }}
+th, td {{ padding: .3rem .9rem .3rem 0; border-bottom: 1px solid #ddd; text-align: left }}
+td {{ vertical-align: top }}
+img {{ max-width: 100% }}
+</style>
+<h1>{title}</h1>
+{sections}
+</html>
+"""
+
+
+def report_page(manifest: Manifest, file: str, verdicts: Verdicts, errors: int) -> str:
+    drawn = {"Confusion matrix": pictures.confusion_matrix(verdicts.confusion())}
+    if bins := verdicts.calibration():
+        drawn["Calibration"] = pictures.reliability(bins)
+    sections = {
+        "Results": _table(sources := verdicts.by_source(), headline(sources[0])),
+        "By class": _table(classes := verdicts.by_class(), list(classes[0])),
+        "Confusion and calibration": _images(drawn),
+    }
+    if history := manifest.history:
+        curves = {"Loss": pictures.loss_curves(history), "Macro-F1": pictures.f1_curve(history)}
+        sections["Learning curves"] = _images(curves)
+    if worst := verdicts.worst_errors(errors):
+        sections["The errors that it is surest of"] = _table(worst, list(worst[0]))
+    return _PAGE.format(
+        title=escape(f"{manifest.name} ({manifest.architecture}) on {file}"),
+        sections="\n".join(
+            f"<section><h2>{h}</h2>{body}</section>" for h, body in sections.items()
+        ),
+    )
+
+
+def _table(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> str:
+    lines = [[f"<th>{column.replace('_', ' ')}</th>" for column in columns]]
+    lines += [[f"<td>{_cell(row.get(column))}</td>" for column in columns] for row in rows]
+    return f"<table>{''.join('<tr>' + ''.join(line) + '</tr>' for line in lines)}</table>"
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else f"{value:.3f}" if type(value) is float else escape(str(value))
+
+
+def _images(drawn: Mapping[str, bytes]) -> str:
+    return "".join(
+        f'<img alt="{name}" src="data:image/svg+xml;base64,{base64.b64encode(svg).decode()}">'
+        for name, svg in drawn.items()
+    )

@@ -1,0 +1,120 @@
+"""Training into a bundle file, with progress on standard error."""
+
+import importlib.util
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import track
+
+from qingyu.cores import usable_cores
+from qingyu.output import say
+from qingyu.training.choices import Posts
+from sentiment.bundle import Bundle, pack_bundle
+from sentiment.errors import UserError
+from sentiment.inference.devices import choose_device
+from sentiment.inference.settings import Inference
+from sentiment.training.plan import Aids, completed
+from sentiment.training.settings import Training
+from sentiment.training.splitting import Parts, folds, partition, stressing
+from sentiment.training.workshop import Workshop
+from sentiment.whole_files import writing
+
+_LIBRARIES = ("torch", "onnx", "gensim", "imblearn", "optuna", "transformers")
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    out: Path
+    name: str | None
+    by_author: bool
+    folds: int | None
+    trials: int | None
+    minutes: float | None
+    checkpoints: Path | None
+    resume: bool
+
+    @property
+    def folder(self) -> Path:
+        return self.checkpoints or self.out.with_name(f"{self.out.name}.checkpoints")
+
+    def check(self) -> None:
+        """Find out now, and not after an hour's training."""
+        if missing := [name for name in _LIBRARIES if not importlib.util.find_spec(name)]:
+            raise UserError(f'Training needs {missing[0]}. In the checkout: pip install ".[train]"')
+        if self.out.is_dir():
+            raise UserError(f"{self.out} is a folder. Name a file, as in {self.out}/mine.qingyu.")
+        for option, path in (("--out", self.out.parent), ("--checkpoints", self.folder)):
+            folder = next(each for each in (path, *path.absolute().parents) if each.exists())
+            if not (folder.is_dir() and os.access(folder, os.W_OK)):
+                raise UserError(f"Cannot write in {folder}. Choose another place with {option}.")
+        if self.resume and not any(self.folder.glob("*")):
+            raise UserError(
+                f"There is nothing to resume in {self.folder}. "
+                "Name the folder with --checkpoints, or leave out --resume to start anew."
+            )
+
+
+def train_into(
+    run: Run, posts: Posts, aids: Aids, training: Training, inference: Inference
+) -> dict[str, Any]:
+    """Write the bundle, and return a row that describes it."""
+    from sentiment.training.trainer import train_bundle
+
+    completed(training, aids)  # Refuses before anything is said to have begun.
+    examples = [*posts.stressed, *posts.examples]
+    if run.folds:
+        *trials, parts = folds(examples, run.folds, training.seed, run.by_author)
+    else:
+        trials, parts = [], partition(examples, posts.dev, training.seed, run.by_author)
+    device = choose_device(inference.device)
+    workshop = Workshop(device=device, cores=usable_cores(), track=_progress, folder=run.folder)
+    name = run.name or re.sub(r"\s+", "-", run.out.stem)
+    say(f"Training on {len(parts.train):,} distinct posts, on the {device.upper()}.")
+
+    def train(settings: Training, parts: Parts = parts) -> Bundle:
+        return train_bundle(stressing(parts, posts.stressed), settings, name, aids, workshop)
+
+    found: dict[str, Any] = {}
+    if run.trials:
+        from sentiment.training.search import search
+
+        seconds = None if run.minutes is None else run.minutes * 60
+        bundle, found["best_settings"] = search(train, training, aids, run.trials, seconds)
+    else:
+        bundle = train(training)
+    scores = bundle.manifest.scores | _cross_validated(lambda fold: train(training, fold), trials)
+    bundle = replace(bundle, manifest=bundle.manifest.model_copy(update={"scores": scores}))
+    run.out.parent.mkdir(parents=True, exist_ok=True)
+    with writing(run.out) as part:
+        part.write_bytes(pack_bundle(bundle))
+    if not run.checkpoints:
+        shutil.rmtree(run.folder, ignore_errors=True)
+    architecture = bundle.manifest.architecture
+    return {"bundle": str(run.out), "name": name, "architecture": architecture, **scores, **found}
+
+
+def _cross_validated(train: Callable[[Parts], Bundle], parts: Sequence[Parts]) -> dict[str, float]:
+    results = []
+    for number, fold in enumerate(parts, 1):
+        say(f"Fold {number} of {len(parts)}.")
+        results.append(train(fold).manifest.scores)
+    return {
+        f"folds_{figure}{suffix}": round(summary([each[f"test_{figure}"] for each in results]), 4)
+        for figure in ("accuracy", "macro_f1")
+        for suffix, summary in (("", fmean), ("_sd", stdev))
+        if results
+    }
+
+
+def _progress(steps: Sequence[Any], title: str) -> Iterable[Any]:
+    console = Console(stderr=True)
+    hidden = not console.is_terminal
+    return track(steps, escape(title), console=console, transient=True, disable=hidden)

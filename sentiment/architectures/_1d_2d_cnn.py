@@ -1,0 +1,26 @@
+"""`1d-2d-cnn`: the convolution of `clstm`, with all of its dimensions, in front of a TextCNN."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+from sentiment.networks.dimensions import DimensionNetwork, side_by_side
+from sentiment.networks.layers import TextCNN
+from sentiment.networks.network import Frame
+from sentiment.networks.sizes import DimensionSizes
+
+
+class Model(DimensionNetwork):
+    @dataclass(frozen=True, kw_only=True)
+    class Sizes(DimensionSizes):
+        widths: tuple[int, ...] = (2, 3, 4)
+        filters: int = 128
+
+    def __init__(self, sizes: Sizes, frame: Frame) -> None:
+        super().__init__(sizes, frame)
+        self.textcnn = TextCNN(sizes.embedding * self.convolution.maps, sizes.widths, sizes.filters)
+        self.output = nn.Linear(self.textcnn.outputs, frame.classes)
+
+    def pool(self, maps: Tensor, lengths: Tensor) -> Tensor:
+        pooled: Tensor = self.textcnn(side_by_side(maps), lengths)
+        return pooled

@@ -1,0 +1,56 @@
+"""The architectures. Each is one file in `architectures/`, which defines a class `Model`."""
+
+import importlib
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from sentiment.errors import UserError
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaseSizes:
+    """An architecture's own settings, the keys of [training.network]."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            counts = value if type(value) is tuple else [value] if type(value) is int else [1]
+            if name.endswith("dropout") and not 0 <= value < 1:
+                raise ValueError(f"{name} must be at least 0 and below 1")
+            if not name.endswith("dropout") and min(counts, default=0) < 1:
+                raise ValueError(f"{name} must be at least 1")
+
+
+class Architecture:
+    """A `Model` is a torch `Network` or a scikit-learn `Classical`."""
+
+    Sizes: ClassVar[type[BaseSizes]]
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    """Its own values for the [training] settings that the user leaves unset."""
+    space: ClassVar[Mapping[str, list[Any] | tuple[float, float]]] = {}
+    """What a search varies: a list of choices, or a range on a logarithmic scale."""
+    imbalances: ClassVar[tuple[str, ...]] = ("weights", "oversample", "focal", "none")
+
+    @classmethod
+    def fetch(cls, sizes: Any, max_tokens: int) -> dict[str, bytes]:
+        """Return the further files that its bundles hold."""
+        return {}
+
+
+def architecture_modules() -> dict[str, str]:
+    """Map each name to its module, without importing any. `_1d_2d_cnn.py` is `1d-2d-cnn`."""
+    folder = Path(__file__).with_name("architectures")
+    return {
+        module.name.strip("_").replace("_", "-"): f"sentiment.architectures.{module.name}"
+        for module in pkgutil.iter_modules([str(folder)])
+    }
+
+
+def architecture(name: str) -> type[Architecture]:
+    modules = architecture_modules()
+    if name not in modules:
+        raise UserError(f"There is no architecture {name!r}. Choose one of {', '.join(modules)}.")
+    model: type[Architecture] = importlib.import_module(modules[name]).Model
+    return model

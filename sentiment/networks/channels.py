@@ -1,0 +1,42 @@
+"""A TextCNN, a BiLSTM, or both side by side, under one classifier."""
+
+import torch
+from torch import Tensor, nn
+
+from sentiment.networks.graph import Graph
+from sentiment.networks.layers import BiLSTM, TextCNN
+from sentiment.networks.network import Frame, WordNetwork
+from sentiment.networks.sizes import ConvolutionSizes, HeadSizes, RecurrentSizes
+
+
+class Channels(WordNetwork):
+    """It has the channels that its sizes describe."""
+
+    def __init__(self, sizes: HeadSizes, frame: Frame, tables: int = 1) -> None:
+        super().__init__(sizes, frame, tables)
+        self.textcnn: TextCNN | None = None
+        self.bilstm: BiLSTM | None = None
+        if isinstance(sizes, ConvolutionSizes):
+            self.textcnn = TextCNN(sizes.embedding, sizes.widths, sizes.filters)
+        if isinstance(sizes, RecurrentSizes):
+            shape = sizes.embedding, sizes.lstm_hidden, sizes.lstm_layers
+            self.bilstm = BiLSTM(*shape, sizes.lstm_dropout)
+        joined = sum(channel.outputs for channel in (self.textcnn, self.bilstm) if channel)
+        self.hidden = nn.Linear(joined, sizes.head_hidden)
+        self.dropout = nn.Dropout(sizes.head_dropout)
+        self.output = nn.Linear(sizes.head_hidden, frame.classes)
+
+    def classify(self, words: Tensor, lengths: Tensor) -> Tensor:
+        logits: Tensor = self.output(self.dropout(self.hidden(self.pool(words, lengths)).relu()))
+        return logits
+
+    def pool(self, words: Tensor, lengths: Tensor) -> Tensor:
+        tables = words.split(self.sizes.embedding, dim=2)  # type: ignore[no-untyped-call]
+        inputs = (self.textcnn, tables[0]), (self.bilstm, tables[-1])
+        return torch.cat([channel(table, lengths) for channel, table in inputs if channel], dim=1)
+
+    def graph(self) -> Graph:
+        from sentiment.networks.channels_graph import channels_graph
+
+        weights = {name: tensor.numpy() for name, tensor in self.state_dict().items()}
+        return channels_graph(weights, self.sizes)

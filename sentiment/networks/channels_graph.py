@@ -1,0 +1,120 @@
+"""The TextCNN and BiLSTM channels as int8 ONNX graphs, with savings that no exporter finds.
+
+A convolution over word vectors is a sum of look-ups, one for each tap, once every word has been
+multiplied by every tap. Those tables would not fit in a bundle, so a set-up graph makes them at
+load time. The sums are pooled before they are scaled, and need no mask.
+"""
+
+from collections.abc import Mapping
+from functools import partial, reduce
+
+import numpy as np
+from onnx import TensorProto, helper
+
+from sentiment.networks.graph import Graph
+from sentiment.networks.graph_builder import Floats, GraphBuilder
+from sentiment.networks.int8 import ZERO, quantized
+from sentiment.networks.sizes import ConvolutionSizes, HeadSizes, RecurrentSizes
+
+Weights = Mapping[str, Floats]
+
+_ONNX_GATES = [0, 3, 1, 2]  # torch keeps input, forget, cell, output; ONNX has output second.
+
+
+def channels_graph(weights: Weights, sizes: HeadSizes) -> Graph:
+    setup, graph = GraphBuilder(), GraphBuilder()
+    embedding = weights["embedding.weight"]
+    step = np.abs(embedding).max() / np.float32(127)
+    embeddings = np.hsplit(np.round(embedding / step), embedding.shape[1] // sizes.embedding)
+    tables = [setup.op("Identity", (vectors + ZERO).astype(np.uint8)) for vectors in embeddings]
+
+    pooled = []
+    if isinstance(sizes, ConvolutionSizes):
+        tapped = _tapped(graph, max(sizes.widths))
+        for index in range(len(sizes.widths)):
+            name = f"textcnn.convolutions.{index}"
+            taps, units = _tap_tables(setup, tables[0], embeddings[0], weights[f"{name}.weight"])
+            pooled.append(_pool(graph, taps, tapped, units * step, weights[f"{name}.bias"]))
+    if isinstance(sizes, RecurrentSizes):
+        words = graph.op("Gather", tables[-1], graph.op("Transpose", "ids"))  # (time, batch, width)
+        words = graph.op("DequantizeLinear", words, step, np.uint8(ZERO))
+        pooled.append(_bilstm(graph, weights, sizes, words))
+    joined = graph.op("Concat", *pooled, axis=1)
+    hidden = graph.op("Gemm", joined, weights["hidden.weight"].T, weights["hidden.bias"])
+    graph.op("Gemm", graph.op("Relu", hidden), weights["output.weight"].T, weights["output.bias"])
+
+    describe = helper.make_tensor_value_info
+    made = [describe(node.output[0], TensorProto.UINT8, [None, None]) for node in setup.nodes]
+    return Graph(setup.serialize([], made), graph.serving(made))
+
+
+def _tapped(graph: GraphBuilder, taps: int) -> list[str]:
+    """Return the (batch, time) ids under each tap of a window."""
+    # Past a post's end its last window repeats, which leaves the maximum as it is.
+    steps = graph.op("Range", 0, graph.op("Gather", graph.op("Shape", "ids"), 1), 1)
+    starts = graph.op("Min", steps, graph.op("Unsqueeze", graph.op("Sub", "lengths", 1), [1]))
+    padded = graph.op("Pad", "ids", [0, 0, 0, taps])
+    return [
+        graph.op("GatherElements", padded, graph.op("Add", starts, tap), axis=1)
+        for tap in range(taps)
+    ]
+
+
+def _tap_tables(
+    setup: GraphBuilder, table: str, vectors: Floats, kernel: Floats
+) -> tuple[list[str], Floats]:
+    """Return a (words, filters) table for each tap, and what one unit of each filter is worth."""
+    taps = kernel.transpose(2, 1, 0)  # (taps, width, filters)
+    largest = np.max([np.abs(vectors @ tap).max(axis=0) for tap in taps], axis=0)
+    units = np.maximum(largest, 1e-12) / np.float32(127)
+    unsigned = np.float32(1), np.uint8(ZERO)
+    return [
+        setup.op(
+            "QLinearMatMul",
+            *(table, *unsigned, tap, scales / units, np.zeros_like(scales, np.int8), *unsigned),
+        )
+        for tap, scales in zip(*quantized(taps), strict=True)
+    ], units
+
+
+def _pool(
+    graph: GraphBuilder, tables: list[str], tapped: list[str], units: Floats, bias: Floats
+) -> str:
+    rows = [
+        graph.op("Cast", graph.op("Gather", table, ids), to=TensorProto.INT32)
+        for table, ids in zip(tables, tapped, strict=False)
+    ]
+    sums = reduce(partial(graph.op, "Add"), rows)  # (batch, time, filters)
+    best = graph.op("Cast", graph.op("ReduceMax", sums, axes=[1], keepdims=0), to=TensorProto.FLOAT)
+    offset = bias - units * np.float32(ZERO * len(tables))
+    return graph.op("Relu", graph.op("Add", graph.op("Mul", best, units), offset))
+
+
+def _bilstm(graph: GraphBuilder, weights: Weights, sizes: RecurrentSizes, words: str) -> str:
+    lengths = graph.op("Cast", "lengths", to=TensorProto.INT32)
+    for layer in range(sizes.lstm_layers):
+        inward, inward_scales = quantized(_gates(weights, layer, "weight_ih").transpose(0, 2, 1))
+        onward, onward_scales = quantized(_gates(weights, layer, "weight_hh").transpose(0, 2, 1))
+        bias = np.hstack([_gates(weights, layer, "bias_ih"), _gates(weights, layer, "bias_hh")])
+        zeros = np.zeros_like(inward_scales, dtype=np.int8)
+        is_last = layer == sizes.lstm_layers - 1
+        states = graph.op(
+            "DynamicQuantizeLSTM",
+            *(words, inward, onward, bias, lengths, "", "", ""),
+            *(inward_scales, zeros, onward_scales, zeros),
+            outputs=2 if is_last else 1,  # Every state comes first, the final ones second.
+            domain="com.microsoft",
+            direction="bidirectional",
+            hidden_size=sizes.lstm_hidden,
+        )
+        if is_last:
+            graph.nodes[-1].output[0] = ""
+        else:  # (time, 2, batch, hidden) to (time, batch, 2 * hidden)
+            words = graph.op("Transpose", states, perm=[0, 2, 1, 3])
+            words = graph.op("Reshape", words, [0, 0, -1])
+    return graph.op("Flatten", graph.op("Transpose", states, perm=[1, 0, 2]))  # (batch, 2 * hidden)
+
+
+def _gates(weights: Weights, layer: int, name: str) -> Floats:
+    both = [weights[f"bilstm.{way}.{layer}.{name}_l0"] for way in ("forwards", "backwards")]
+    return np.stack([np.concatenate([np.split(w, 4)[gate] for gate in _ONNX_GATES]) for w in both])

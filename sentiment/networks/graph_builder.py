@@ -1,0 +1,49 @@
+"""Writing an ONNX graph by hand."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import TensorProto, ValueInfoProto, helper, numpy_helper
+
+Floats = NDArray[np.float32]
+
+
+class GraphBuilder:
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[TensorProto] = []
+
+    def op(self, kind: str, *inputs: Any, outputs: int = 1, **attributes: Any) -> str:
+        """Add a node, whose inputs are names or constants, and name its last output."""
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
+        results = [f"{kind}_{len(self.nodes)}_{index}" for index in range(outputs)]
+        self.nodes.append(helper.make_node(kind, names, results, **attributes))
+        return results[-1]
+
+    def constant(self, value: Any) -> str:
+        name = f"constant_{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def serialize(
+        self, inputs: Sequence[ValueInfoProto], outputs: Sequence[ValueInfoProto]
+    ) -> bytes:
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "qingyu", inputs, outputs, self.constants),
+            opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
+            ir_version=8,
+        )
+        return bytes(model.SerializeToString())
+
+    def serving(self, tables: Sequence[ValueInfoProto] = ()) -> bytes:
+        """Return it as a serving graph, whose last node gives the logits."""
+        self.nodes[-1].output[0] = "logits"
+        describe = helper.make_tensor_value_info
+        ours = [
+            describe("ids", TensorProto.INT64, ["batch", "time"]),
+            describe("lengths", TensorProto.INT64, ["batch"]),
+        ]
+        logits = describe("logits", TensorProto.FLOAT, ["batch", None])
+        return self.serialize([*ours, *tables], [logits])

@@ -1,0 +1,117 @@
+"""The layers that architectures are made of. None lets padding reach a post's result."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+
+def within(sequence: Tensor, lengths: Tensor) -> Tensor:
+    """Return (batch, time, 1): which steps of a (batch, time, width) sequence are no padding."""
+    steps = torch.arange(sequence.shape[1], device=sequence.device)
+    return (steps < lengths[:, None])[:, :, None]
+
+
+class TextCNN(nn.Module):
+    def __init__(self, inputs: int, widths: Sequence[int], filters: int) -> None:
+        super().__init__()
+        self.widths = widths
+        self.outputs = len(widths) * filters
+        self.convolutions = nn.ModuleList(nn.Conv1d(inputs, filters, width) for width in widths)
+
+    def forward(self, words: Tensor, lengths: Tensor) -> Tensor:
+        return self.maps(words, lengths).max(dim=1).values  # (batch, outputs)
+
+    def maps(self, words: Tensor, lengths: Tensor) -> Tensor:
+        """A window starts at every word and reads zeros past the end, so one word is enough."""
+        mask = within(words, lengths).to(words.dtype)
+        channels = (words * mask).transpose(1, 2)  # (batch, width, time)
+        maps = [
+            convolve(pad(channels, (0, width - 1)))
+            for width, convolve in zip(self.widths, self.convolutions, strict=True)
+        ]
+        return torch.cat(maps, dim=1).relu().transpose(1, 2) * mask  # (batch, time, outputs)
+
+
+class BiLSTM(nn.Module):
+    """Reverses each post within its own length, as packed sequences would but on fixed shapes."""
+
+    def __init__(self, inputs: int, hidden: int, layers: int = 1, dropout: float = 0) -> None:
+        super().__init__()
+        self.outputs = 2 * hidden
+        widths = [inputs] + [2 * hidden] * (layers - 1)
+        self.forwards, self.backwards = (
+            nn.ModuleList(nn.LSTM(width, hidden, batch_first=True) for width in widths)
+            for _ in range(2)
+        )
+        self.dropout = nn.Dropout(dropout)
+        for name, parameter in self.named_parameters():
+            if "bias_ih" in name:  # The forget gate starts open, or long posts would teach nothing.
+                parameter.data[hidden : 2 * hidden] += 1
+
+    def forward(self, words: Tensor, lengths: Tensor) -> Tensor:
+        """Return the last layer's two final states."""
+        last = (lengths - 1)[:, None]
+        return torch.cat([_steps(way, last)[:, 0] for way in self._run(words, lengths)], dim=1)
+
+    def states(self, words: Tensor, lengths: Tensor) -> Tensor:
+        """Return the last layer's (batch, time, outputs). Those past a post's end mean nothing."""
+        return _joined(*self._run(words, lengths), lengths)
+
+    def _run(self, words: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        for layer, (ahead, back) in enumerate(zip(self.forwards, self.backwards, strict=True), 1):
+            left, right = ahead(words)[0], back(_mirrored(words, lengths))[0]
+            if layer < len(self.forwards):
+                words = self.dropout(_joined(left, right, lengths))
+        return left, right  # Each (batch, time, hidden), in the order that it read.
+
+
+class Attention(nn.Module):
+    """A weighted mean over a post's steps, whose weights are learnt."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weigh = nn.Sequential(
+            nn.Linear(width, width // 2), nn.Tanh(), nn.Linear(width // 2, 1)
+        )
+
+    def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
+        weights: Tensor = self.weigh(states).masked_fill(~within(states, lengths), -1e4)
+        return (weights.softmax(dim=1) * states).sum(dim=1)
+
+
+class DimensionConvolution(nn.Module):
+    """Each dimension of the embedding has kernels of its own, which slide along the post."""
+
+    def __init__(self, dimensions: int, widths: Sequence[int], kernels: int, gain: float) -> None:
+        super().__init__()
+        self.maps = len(widths) * kernels
+        self.span = max(widths)
+        # All kernels are kept at the widest span, so that one product applies them.
+        taps = torch.tensor(widths).repeat_interleave(kernels)
+        self.used = nn.Buffer((torch.arange(self.span)[:, None] < taps).float(), persistent=False)
+        spread = gain * taps.rsqrt()
+        self.weight = nn.Parameter(torch.randn(dimensions, self.span, self.maps) * spread)
+        self.bias = nn.Parameter(torch.zeros(dimensions, 1, self.maps))
+
+    def forward(self, words: Tensor, lengths: Tensor) -> Tensor:
+        """Return (dimensions, batch, time, maps), before any activation."""
+        batch, time, dimensions = words.shape
+        lines = pad((words * within(words, lengths)).permute(2, 0, 1), (0, self.span - 1))
+        windows = torch.stack([lines[:, :, tap : tap + time] for tap in range(self.span)], dim=3)
+        maps = torch.baddbmm(self.bias, windows.flatten(1, 2), self.weight * self.used)
+        return maps.view(dimensions, batch, time, self.maps)
+
+
+def _steps(sequence: Tensor, chosen: Tensor) -> Tensor:
+    return sequence.gather(1, chosen[:, :, None].expand(-1, -1, sequence.shape[2]))
+
+
+def _mirrored(sequence: Tensor, lengths: Tensor) -> Tensor:
+    steps = torch.arange(sequence.shape[1], device=sequence.device)
+    return _steps(sequence, (lengths[:, None] - 1 - steps).clamp(min=0))
+
+
+def _joined(left: Tensor, right: Tensor, lengths: Tensor) -> Tensor:
+    return torch.cat([left, _mirrored(right, lengths)], dim=2)

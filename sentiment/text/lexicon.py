@@ -1,0 +1,28 @@
+"""How a model turns a post's words into ids."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from sentiment.text.ngrams import Ngrams
+from sentiment.text.rules import TextRules
+from sentiment.text.vocabulary import Vocabulary
+
+TOKENIZER_FILE = "tokenizer.json"
+
+
+class Lexicon(Protocol):
+    def __contains__(self, word: object) -> bool: ...
+
+    def ids(self, words: Sequence[str]) -> list[int]: ...
+
+
+def vocabulary_kind(rules: TextRules) -> type[Vocabulary]:
+    return Ngrams if rules.ngrams > 1 else Vocabulary
+
+
+def lexicon_of(rules: TextRules, words: Sequence[str], files: Mapping[str, bytes]) -> Lexicon:
+    if TOKENIZER_FILE not in files:
+        return vocabulary_kind(rules)(words, rules)
+    from sentiment.text.pieces import Pieces
+
+    return Pieces(files[TOKENIZER_FILE], rules)

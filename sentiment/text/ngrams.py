@@ -1,0 +1,25 @@
+"""A post as the set of its n-grams."""
+
+from collections.abc import Sequence
+
+from sentiment.text.rules import TextRules
+from sentiment.text.vocabulary import UNKNOWN, Vocabulary, both_ends
+
+
+class Ngrams(Vocabulary):
+    def __init__(self, words: Sequence[str], rules: TextRules) -> None:
+        super().__init__(words, rules)
+        self._longest = rules.ngrams
+
+    def terms(self, words: Sequence[str]) -> list[str]:
+        """The units are Chinese characters, and whole Latin words, emoticons and links."""
+        units = [u for word in self.kept(words) for u in ([word] if word[0].isascii() else word)]
+        return [
+            " ".join(units[start:end])
+            for start in range(len(units))
+            for end in range(start + 1, min(start + self._longest, len(units)) + 1)
+        ]
+
+    def ids(self, words: Sequence[str]) -> list[int]:
+        known = dict.fromkeys(map(self._ids.get, self.terms(words)))
+        return both_ends([each for each in known if each], self._max_tokens) or [UNKNOWN]

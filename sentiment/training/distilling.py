@@ -1,0 +1,49 @@
+"""Teachers' scores for posts that have no label."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+import numpy as np
+
+from sentiment.bundle import Bundle
+from sentiment.errors import UserError
+from sentiment.inference.engine import Scores
+from sentiment.inference.predictor import load_predictor
+from sentiment.inference.settings import Inference
+from sentiment.training.examples import Class, classes_in
+from sentiment.training.workshop import Workshop, fingerprint
+
+_CHUNK_POSTS = 2000
+
+
+def translation(teacher: Bundle, classes: Sequence[Class]) -> Scores:
+    """Return (its classes, ours): stars fold into labels, and a class that we lack is dropped."""
+    theirs = classes_in(teacher.manifest)
+    matrix = np.array([[ours in (each, Class(each.label)) for ours in classes] for each in theirs])
+    if missing := [ours for column, ours in enumerate(classes) if not matrix[:, column].any()]:
+        raise UserError(
+            f"The teacher {teacher.manifest.name} has no class {missing[0]}, so it would teach "
+            "that no post is. Choose another teacher, or fewer --classes."
+        )
+    return matrix.astype(np.float32)
+
+
+def soft_labels(
+    teachers: Sequence[Bundle], texts: Sequence[str], classes: Sequence[Class], workshop: Workshop
+) -> Scores:
+    """Return the teachers' mean scores. A row sums to less where they name a class we lack."""
+    scores = [_scores(each, texts, workshop) @ translation(each, classes) for each in teachers]
+    return np.asarray(np.mean(scores, axis=0), np.float32)
+
+
+def _scores(teacher: Bundle, texts: Sequence[str], workshop: Workshop) -> Scores:
+    name = teacher.manifest.name
+    inference = Inference(device=workshop.device, cores=workshop.cores)
+    predictor = cache(partial(load_predictor, teacher, inference, name))
+    folder = f"teacher-{fingerprint(*teacher.graph, teacher.vocabulary)}"
+
+    def scores(chunk: Sequence[str]) -> Scores:
+        return workshop.kept(f"{folder}/{fingerprint(chunk)}", lambda: predictor().scores(chunk))
+
+    chunks = [texts[start : start + _CHUNK_POSTS] for start in range(0, len(texts), _CHUNK_POSTS)]
+    return np.concatenate([scores(chunk) for chunk in workshop.track(chunks, f"Asking {name}")])

@@ -1,0 +1,71 @@
+"""Training a network: how it starts, and what goes into its bundle."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import torch
+
+from sentiment.bundle import Bundle, Epoch
+from sentiment.inference.engine import Scores, probabilities
+from sentiment.inference.torch_engine import TorchEngine
+from sentiment.networks.loading import load_network, stored
+from sentiment.networks.network import Frame, Network, WordNetwork
+from sentiment.text.vocabulary import Vocabulary
+from sentiment.training.checkpoints import CHECKPOINT_FORMAT
+from sentiment.training.fitting import Fitting
+from sentiment.training.lessons import Learnt, Lessons
+from sentiment.training.rehearsal import Rehearsal
+from sentiment.training.settings import Training
+from sentiment.training.spelled import Spelled
+from sentiment.training.workshop import Workshop, fingerprint
+
+# A run may go on with other values of these.
+_FREE = {"epochs", "patience", "checkpoint_steps"}
+
+
+def learn_network(
+    kind: type[Network],
+    settings: Training,
+    frame: Frame,
+    words: Sequence[str],
+    lessons: tuple[Lessons, Lessons],
+    class_weights: Scores,
+    start: Bundle | Scores | None,
+    workshop: Workshop,
+) -> Learnt:
+    """`start` is a parent to fine-tune, or word vectors. `lessons` are train and dev."""
+    torch.set_num_threads(min(torch.get_num_threads(), workshop.cores))
+    torch.set_flush_denormal(True)  # Gradients that fade along an LSTM would crawl on the CPU.
+    torch.manual_seed(settings.seed)
+    parent = load_network(start) if isinstance(start, Bundle) else None
+    network = kind(settings.sizes(), frame)
+    model: Network | Spelled = network
+    rehearsal = None
+    if isinstance(network, WordNetwork):
+        model = Spelled(network, Vocabulary(words, settings.text), settings)
+        if isinstance(parent, WordNetwork):
+            model.start_from(parent)
+            rehearsal = Rehearsal(parent, workshop.device) if settings.rehearsal else None
+        elif start is not None:
+            model.start_with(torch.as_tensor(start))
+    elif parent:
+        network.load_state_dict(parent.state_dict())
+    else:
+        network.load_pretrained()
+
+    run = fingerprint(
+        CHECKPOINT_FORMAT,
+        settings.model_dump(exclude=_FREE),
+        *(part for each in lessons for part in each),
+        start.weights if isinstance(start, Bundle) else start,
+    )
+    checkpoints = workshop.folder and workshop.folder / f"run-{run}"
+    fitting = Fitting(model, settings, class_weights, workshop, checkpoints, rehearsal)
+    return learnt_by(*fitting.fit(*lessons))
+
+
+def learnt_by(network: Network, history: Sequence[Epoch] = ()) -> Learnt:
+    """The graph and the reference are both made from the weights as they are stored."""
+    weights = stored(network)
+    reference = partial(probabilities, TorchEngine(network, "cpu", half=False))
+    return Learnt(weights, [network.graph, network.exact_graph], reference, history)

@@ -1,0 +1,64 @@
+"""Deciding how a new model will read: its text rules, its vocabulary and its first vectors."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sentiment.bundle import Bundle
+from sentiment.errors import UserError
+from sentiment.family import architecture
+from sentiment.inference.engine import Scores
+from sentiment.text.lexicon import TOKENIZER_FILE, vocabulary_kind
+from sentiment.text.readability import main_script
+from sentiment.text.vocabulary import UNKNOWN, Vocabulary
+from sentiment.training.settings import Training
+from sentiment.training.vector_files import read_vectors
+
+
+class Reading(NamedTuple):
+    settings: Training
+    words: list[str]
+    files: dict[str, bytes]
+    vectors: Scores | None = None
+    """From a file: (words, width), with zeros for a word that it lacks."""
+
+
+def plan_reading(
+    labelled: Sequence[list[str]],
+    unlabelled: Sequence[list[str]],
+    settings: Training,
+    parent: Bundle | None,
+) -> Reading:
+    """Take the words of each training post."""
+    if parent:
+        files = parent.files
+    else:
+        settings = settings.changed({"text.script": main_script(labelled)})
+        model = architecture(settings.architecture)
+        files = model.fetch(settings.sizes(), settings.text.max_tokens)
+    if TOKENIZER_FILE in files:
+        return Reading(settings, [], files)
+    rules = settings.text
+    words = list(vocabulary_kind(rules).count([*labelled, *unlabelled], rules).words)
+    if parent:
+        return Reading(settings, list(dict.fromkeys([*parent.vocabulary, *words])), files)
+    if settings.vectors in (None, "train"):
+        return Reading(settings, words, files)
+
+    # A word that has a vector is worth knowing, however rare it is in the training posts.
+    blank = Vocabulary([], rules)
+    used = {term for post in labelled for term in blank.terms(post)} | set(words)
+    found = read_vectors(Path(settings.vectors), used, spare=rules.max_words - len(words))
+    words = list(dict.fromkeys([*words, *sorted(found, key=lambda word: word not in used)]))
+    del words[UNKNOWN + 1 + rules.max_words :]
+    width = len(next(iter(found.values())))
+    settings = settings.over({"network": {"embedding": width}})
+    if (wanted := vars(settings.sizes())["embedding"]) != width:
+        raise UserError(
+            f"{settings.vectors} has vectors of {width} numbers, but network.embedding is "
+            f"{wanted}. Leave that setting out."
+        )
+    missing = np.zeros(width, np.float32)
+    return Reading(settings, words, files, np.stack([found.get(word, missing) for word in words]))

@@ -1,0 +1,59 @@
+"""A bounded search for better settings. It sees the dev posts, and never the test posts."""
+
+from collections.abc import Callable
+from typing import Any
+
+import optuna
+import structlog
+
+from sentiment.bundle import Bundle
+from sentiment.errors import UserError
+from sentiment.family import architecture
+from sentiment.training.plan import Aids, completed
+from sentiment.training.settings import Training
+
+log = structlog.get_logger()
+
+
+def search(
+    train: Callable[[Training], Bundle],
+    settings: Training,
+    aids: Aids,
+    trials: int,
+    seconds: float | None,
+) -> tuple[Bundle, dict[str, Any]]:
+    """Return the best model and its changes. The first trial changes nothing."""
+    name = completed(settings, aids).architecture
+    space = {
+        key: values
+        for key, values in architecture(name).space.items()
+        if not _is_set(key, settings) and not (aids.parent and "." in key)
+    }
+    if not space:
+        raise UserError(f"Every setting that a search of {name} varies is set. Unset some.")
+    best: list[tuple[float, Bundle, dict[str, Any]]] = []
+
+    def attempt(trial: optuna.Trial) -> float:
+        changes = {key: _suggest(trial, key, space[key]) for key in space if trial.number}
+        bundle = train(settings.changed(changes))
+        score = bundle.manifest.scores["dev_macro_f1"]
+        log.info("trial_ended", trial=trial.number + 1, dev_macro_f1=score, **changes)
+        if not best or score > best[0][0]:
+            best[:] = [(score, bundle, changes)]
+        return score
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    sampler = optuna.samplers.TPESampler(n_startup_trials=5, seed=settings.seed)
+    optuna.create_study(direction="maximize", sampler=sampler).optimize(attempt, trials, seconds)
+    return best[0][1:]
+
+
+def _is_set(key: str, settings: Training) -> bool:
+    section, _, name = key.rpartition(".")
+    return name in (settings.chosen().get(section, {}) if section else settings.chosen())
+
+
+def _suggest(trial: optuna.Trial, key: str, values: list[Any] | tuple[float, float]) -> Any:
+    if isinstance(values, list):
+        return trial.suggest_categorical(key, values)
+    return float(f"{trial.suggest_float(key, *values, log=True):.2g}")

@@ -1,0 +1,135 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from structlog.testing import capture_logs
+
+from sentiment.bundle import pack_bundle
+from sentiment.errors import UserError
+from sentiment.events import sentiment_event
+from sentiment.posts.post import Post
+from sentiment.training.batches import epoch_batches
+from sentiment.training.examples import Example
+from sentiment.training.lessons import Lessons, class_weights
+from sentiment.training.settings import Training
+from sentiment.training.splitting import Parts, partition
+from sentiment.training.workshop import Workshop
+from tests.served import served
+
+
+@pytest.fixture
+def parts(examples):
+    return partition(examples[::20], [], seed=1)
+
+
+def test_without_gain_the_rate_halves_and_then_training_stops_at_its_best(train, examples):
+    examples = [example for example in examples[::20] if example.label != "neutral"]
+    turned = {"negative": "positive", "positive": "negative"}
+    contrary = [example._replace(label=turned[example.label]) for example in examples]
+    with capture_logs() as logs:
+        bundle = train(Parts(examples, contrary, []), patience=3, halve_after=1, learning_rate=0.01)
+    f1 = [epoch.dev_macro_f1 for epoch in bundle.manifest.history]
+    assert len(f1) == np.argmax(f1) + 4
+    assert bundle.manifest.scores["dev_macro_f1"] == pytest.approx(max(f1), abs=0.03)
+    rates = [line["rate"] for line in logs if line["event"] == "learning_rate_halved"]
+    assert rates[-3:] == [rates[-3], rates[-3] / 2, rates[-3] / 4]
+    assert served(bundle).predict(["太差了"])[0].scores["neutral"] == 0
+
+
+def test_same_seed_gives_the_same_bundle(train, parts):
+    first, again, other = (pack_bundle(train(parts, epochs=1, seed=seed)) for seed in (1, 1, 2))
+    assert first == again != other
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"imbalance": "focal"},
+        {"imbalance": "none"},
+        {"warmup_epochs": 1},
+        {"max_gradient": 0.01},
+        {"l2": 0.1},
+        {"adversarial_step": 0.3},
+    ],
+    ids=str,
+)
+def test_setting_reaches_the_weights(train, parts, change):
+    assert train(parts, epochs=1, **change).weights != train(parts, epochs=1).weights
+
+
+def test_interrupted_run_goes_on_to_the_very_same_bundle(train, parts, tmp_path):
+    settings = {"epochs": 3, "checkpoint_steps": 5, "vectors": "train", "learning_rate": 0.01}
+    taken = Counter()
+
+    def counting(steps, title):
+        for step in steps:
+            taken[title] += 1
+            if taken[title] == 12 and title == "Epoch 2" and "resumed" not in taken:
+                raise KeyboardInterrupt
+            yield step
+
+    workshop = Workshop(track=counting, folder=tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        train(parts, workshop=workshop, **settings)
+    assert {path.stem for path in tmp_path.glob("run-*/*")} == {"best", "last"}
+    taken = Counter(resumed=1)
+    resumed = train(parts, workshop=workshop, **settings)
+    assert (taken["Word vectors"], taken["Epoch 1"]) == (0, 0)
+    assert taken["Epoch 2"] == taken["Epoch 3"] - 10
+    assert resumed == train(parts, **settings)
+
+    other = train(parts, workshop=workshop, **settings, seed=2)
+    assert other == train(parts, **settings, seed=2)
+    for path in tmp_path.glob("run-*/last.safetensors"):
+        path.write_bytes(b"cut")
+    with pytest.raises(UserError, match=r"checkpoint in .* is damaged"):
+        train(parts, workshop=workshop, **settings)
+
+
+def test_rare_class_is_lifted_by_weight_or_by_repeats(examples):
+    lessons = Lessons([[2]] * 100, np.eye(2, dtype=np.float32)[[0] * 90 + [1] * 10])
+    classes = [Example("", label).truth for label in ("negative", "positive")]
+    common, rare = class_weights(lessons, classes, Training(class_weights={"positive": 2}))
+    assert (rare / common, 0.9 * common + 0.1 * rare) == pytest.approx((6, 1))
+    shown = Counter(np.concatenate(epoch_batches(lessons, Training(imbalance="oversample"), 1)))
+    assert [shown[index] for index in range(100)] == [1] * 90 + [9] * 10
+
+
+def test_five_classes_give_stars_and_fold_into_the_three_scores(train):
+    words = {"极差": 1, "较差": 2, "一般": 3, "不错": 4, "完美": 5}
+    labels = [None, "negative", "negative", "neutral", "positive", "positive"]
+    rated = [Example(f"{n}号 {w}", labels[s], s) for w, s in words.items() for n in range(30)]
+    bundle = train(partition(rated, [], 1), epochs=6, learning_rate=0.02)
+    assert bundle.manifest.scores["test_stars_accuracy"] == 1
+    answers = served(bundle).predict([*words, "http://t.cn/a"])
+    assert [(a.label, a.stars) for a in answers[:5]] == [(labels[s], s) for s in words.values()]
+    assert sum(answers[0].scores.values()) == pytest.approx(1, abs=0.001)
+    post = Post(id="1", text="", opinion="", full_text="")
+    events = [
+        sentiment_event(post, a, model="m", subjects=(), received_at=0, scored_at=0)
+        for a in answers
+    ]
+    assert (events[1]["stars"], "stars" in events[5]) == (2, False)
+
+
+def test_search_keeps_the_best_trial_and_leaves_alone_what_was_set(torch, parts):
+    from sentiment.training.plan import Aids
+    from sentiment.training.search import search
+    from sentiment.training.trainer import train_bundle
+
+    tried = []
+
+    def train(settings):
+        tried.append((settings, train_bundle(parts, settings, "mine")))
+        return tried[-1][1]
+
+    given = Training(architecture="ngram").changed({"text.ngrams": 2})
+    best, changes = search(train, given, Aids(), trials=4, seconds=None)
+    assert tried[0][0] == given
+    assert len({settings.sizes().cost for settings, _ in tried}) == 4
+    assert {settings.text.ngrams for settings, _ in tried} == {2}
+    assert best == max((b for _, b in tried), key=lambda b: b.manifest.scores["dev_macro_f1"])
+    assert train(given.changed(changes)) == best
+    tried.clear()
+    search(train, given, Aids(), trials=50, seconds=1e-3)
+    assert len(tried) <= 1

@@ -1,0 +1,51 @@
+from dataclasses import replace
+
+import pytest
+
+from sentiment.bundle import STARTER, unpack_bundle
+from sentiment.errors import UserError
+from sentiment.training.plan import Aids, completed
+from sentiment.training.settings import Training
+
+
+@pytest.fixture(scope="module")
+def starter(torch):
+    return unpack_bundle(STARTER.read_bytes(), "starter")
+
+
+def test_what_the_user_set_wins_over_the_architectures_own_defaults(torch):
+    settings = completed(Training(architecture="clstm", batch_posts=64), Aids())
+    assert (settings.batch_posts, settings.learning_rate, settings.max_gradient) == (64, 5e-4, 3)
+    rules = completed(Training(architecture="svm").changed({"text.max_tokens": 9}), Aids()).text
+    assert (rules.max_tokens, rules.title_weight) == (9, 3)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"network.embeding": 1}, "no setting network.embeding. Remove it. It has: embedding"),
+        ({"network.embedding": 0}, "embedding must be at least 1"),
+        ({"network.widths": []}, "widths must be at least 1"),
+        ({"network.head_dropout": 1}, "below 1"),
+        ({"architecture": "svm", "network.kernel": "poly"}, "'linear' or 'rbf'"),
+        ({"architecture": "svm", "imbalance": "focal"}, "cannot use imbalance = focal"),
+        ({"architecture": "ngram", "vectors": "train"}, "no word vectors"),
+        ({"imbalance": "smote"}, "cannot use imbalance = smote"),
+        ({"text.ngrams": 2}, "Only the architecture ngram"),
+    ],
+)
+def test_settings_that_do_not_fit_the_architecture_are_refused(torch, changes, cause):
+    with pytest.raises(UserError, match=cause):
+        completed(Training().changed(changes), Aids())
+
+
+def test_aids_that_would_do_nothing_are_refused(starter):
+    for settings, aids, cause in [
+        (Training(), Aids(teachers=[starter]), "needs posts to label"),
+        (Training(), Aids(unlabelled=["好"]), "Nothing would use"),
+        (Training(architecture="textcnn"), Aids(parent=starter), "fine-tuning keeps that"),
+        (Training(vectors="train"), Aids(parent=starter), "has its word vectors already"),
+        (Training(), Aids(parent=replace(starter, weights=b"")), "cannot be fine-tuned"),
+    ]:
+        with pytest.raises(UserError, match=cause):
+            completed(settings, aids)

@@ -1,0 +1,69 @@
+from collections import Counter
+
+import pytest
+
+from sentiment.errors import UserError
+from sentiment.training.examples import Example, with_classes
+from sentiment.training.splitting import folds, partition
+
+
+def numbered(label, count, authors=None):
+    return [
+        Example(f"{label}第{n}条", label, author=authors and f"u{n % authors}")
+        for n in range(count)
+    ]
+
+
+def test_repeats_go_before_a_split_that_keeps_each_class_in_proportion():
+    examples = numbered("negative", 100) + numbered("positive", 20) + numbered("neutral", 4)
+    parts = partition([*examples, Example("NEGATIVE 第０条", "positive")], [], seed=1)
+    assert sorted(example for part in parts for example in part) == sorted(examples)
+    assert [Counter(e.label for e in part) for part in parts] == [
+        {"negative": 80, "positive": 16, "neutral": 4},
+        *[{"negative": 10, "positive": 2}] * 2,
+    ]
+    assert parts != partition(examples, [], seed=2)
+
+
+def test_post_that_is_also_in_dev_does_not_train():
+    examples = numbered("negative", 10) + numbered("positive", 10)
+    assert partition(examples, examples[:2], seed=1) == (examples[2:], examples[:2], [])
+
+
+def test_one_class_is_refused_with_what_was_found():
+    with pytest.raises(UserError, match="9 negative"):
+        partition(numbered("negative", 9), [], seed=1)
+
+
+def test_grouping_keeps_an_author_in_one_part_and_the_shares_near():
+    examples = numbered("negative", 300, authors=37) + numbered("positive", 100, authors=50)
+    parts = partition(examples, [], seed=1, by_author=True)
+    assert sum(len({e.author for e in part}) for part in parts) == 50
+    assert [len(part) for part in parts] == pytest.approx([320, 40, 40], abs=12)
+    train, dev, _ = partition(examples[1:], examples[:1], seed=1, by_author=True)
+    assert {e.author for e in train} == {e.author for e in examples} - {dev[0].author}
+
+
+@pytest.mark.parametrize(("authors", "cause"), [(None, "No post has an author"), (2, "too few")])
+def test_grouping_needs_authors(authors, cause):
+    examples = numbered("negative", 30, authors) + numbered("positive", 30, authors)
+    with pytest.raises(UserError, match=cause):
+        partition(examples, [], seed=1, by_author=True)
+
+
+def test_folds_test_every_post_once_and_the_last_model_gets_them_all():
+    examples = numbered("negative", 40) + numbered("positive", 20)
+    *trials, last = folds(examples, 4, seed=1, by_author=False)
+    assert sorted(e for parts in trials for e in parts.test) == sorted(examples)
+    for parts in (*trials, last):
+        assert sorted(e for part in parts for e in part) == sorted(examples)
+    assert [sum(e.label == "positive" for e in p.test) for p in (*trials, last)] == [5, 5, 5, 5, 0]
+
+
+def test_stars_stay_fold_or_lose_their_middle():
+    rated = [Example("差", "negative", 1), Example("还行", "neutral", 3)]
+    assert with_classes(rated, 5) == rated
+    assert with_classes(rated, 3) == [Example("差", "negative"), Example("还行", "neutral")]
+    assert with_classes(rated, 2) == [Example("差", "negative")]
+    with pytest.raises(UserError, match="--classes 3"):
+        with_classes([*rated, Example("好", "positive")], 5)

@@ -1,0 +1,8 @@
+from sentiment.bundle import pack_bundle, unpack_bundle
+from sentiment.inference.predictor import load_predictor
+from sentiment.inference.settings import Inference
+
+
+def served(bundle):
+    """The bundle as a scorer has it, after the way through a file."""
+    return load_predictor(unpack_bundle(pack_bundle(bundle), "m"), Inference(device="cpu"), "m")
