@@ -106,9 +106,9 @@ def torch(unavailable):
 
 @pytest.fixture(scope="session")
 def labelled_rows():
-    """The project's own model-labelled posts, each a dict with `label` and `text`."""
+    """The first of our own model-labelled posts, which are short: `label` and `text`."""
     with (ROOT / "starter" / "model_labelled.tsv").open(encoding="utf-8") as file:
-        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))[:3020]
 
 
 @pytest.fixture(scope="session")

@@ -52,7 +52,7 @@ def show_version(name: Name) -> None:
         entries = [entry for entry in access.registry.ledger.history() if entry.version == name]
     models_status.show_fields(
         models_status.version_row(catalogue, name)
-        | manifest.model_dump(include={"format", "architecture", "sizes", "labels"})
+        | manifest.model_dump(include={"format", "architecture", "sizes", "labels", "stars"})
         | {"history": [f"{entry.action} {iso(entry.at)} by {entry.by}" for entry in entries]}
     )
 

@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -79,8 +80,16 @@ def train_into(
     name = run.name or re.sub(r"\s+", "-", run.out.stem)
     say(f"Training on {len(parts.train):,} distinct posts, on the {device.upper()}.")
 
+    # Only the first model must have begun: the folds and trials after it may not have.
+    workshops = chain([replace(workshop, resuming=run.resume)], repeat(workshop))
+
     def train(settings: Training, parts: Parts = parts) -> Bundle:
-        return train_bundle(stressing(parts, posts.stressed), settings, name, aids, workshop)
+        try:
+            shown = stressing(parts, posts.stressed)
+            return train_bundle(shown, settings, name, aids, next(workshops))
+        except KeyboardInterrupt:
+            say("Stopped. The same command goes on from the last checkpoint.")
+            raise
 
     found: dict[str, Any] = {}
     if run.trials:

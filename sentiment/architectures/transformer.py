@@ -48,6 +48,8 @@ class Model(Network):
     @classmethod
     def fetch(cls, sizes: Sizes, max_tokens: int) -> dict[str, bytes]:
         config = _from_hub(AutoConfig, sizes.encoder)
+        if config.is_encoder_decoder or not hasattr(config, "max_position_embeddings"):
+            raise UserError(f"{sizes.encoder} is no text encoder. Choose one like BERT or RoBERTa.")
         if max_tokens > (limit := config.max_position_embeddings - 2):
             raise UserError(f"{sizes.encoder} reads {limit} tokens at most. Lower text.max_tokens.")
         tokenizer = _from_hub(AutoTokenizer, sizes.encoder).backend_tokenizer.to_str()

@@ -63,7 +63,7 @@ class WordNetwork(Network):
         "learning_rate": (3e-4, 4e-3),
         "weight_decay": (1e-5, 0.1),
         "embedding_dropout": [0.1, 0.3, 0.5],
-        "network.head_dropout": [0.2, 0.35, 0.5],
+        "word_dropout": [0.1, 0.3, 0.5],
     }
 
     def __init__(self, sizes: Any, frame: Frame, tables: int = 1) -> None:

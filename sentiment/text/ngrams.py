@@ -11,9 +11,11 @@ class Ngrams(Vocabulary):
         super().__init__(words, rules)
         self._longest = rules.ngrams
 
+    def __contains__(self, word: object) -> bool:
+        return all(unit in self._ids for unit in _units(str(word)))
+
     def terms(self, words: Sequence[str]) -> list[str]:
-        """The units are Chinese characters, and whole Latin words, emoticons and links."""
-        units = [u for word in self.kept(words) for u in ([word] if word[0].isascii() else word)]
+        units = [unit for word in self.kept(words) for unit in _units(word)]
         return [
             " ".join(units[start:end])
             for start in range(len(units))
@@ -23,3 +25,8 @@ class Ngrams(Vocabulary):
     def ids(self, words: Sequence[str]) -> list[int]:
         known = dict.fromkeys(map(self._ids.get, self.terms(words)))
         return both_ends([each for each in known if each], self._max_tokens) or [UNKNOWN]
+
+
+def _units(word: str) -> Sequence[str]:
+    """Chinese characters, or a whole Latin word, emoticon or link."""
+    return [word] if word[0].isascii() else word

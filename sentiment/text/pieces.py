@@ -30,4 +30,4 @@ class Pieces:
     def ids(self, words: Sequence[str]) -> list[int]:
         spaced = " ".join(_SHORT.get(word, word) for word in words if word not in self._stop_words)
         pieces = self._tokenizer.encode(_NEEDLESS_SPACE.sub("", spaced))
-        return both_ends(pieces.ids, self._max_tokens)
+        return both_ends(pieces.ids, self._max_tokens) or [0]

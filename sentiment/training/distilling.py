@@ -40,7 +40,8 @@ def _scores(teacher: Bundle, texts: Sequence[str], workshop: Workshop) -> Scores
     name = teacher.manifest.name
     inference = Inference(device=workshop.device, cores=workshop.cores)
     predictor = cache(partial(load_predictor, teacher, inference, name))
-    folder = f"teacher-{fingerprint(*teacher.graph, teacher.vocabulary)}"
+    rules = teacher.manifest.text.model_dump()
+    folder = f"teacher-{fingerprint(*teacher.graph, teacher.vocabulary, rules)}"
 
     def scores(chunk: Sequence[str]) -> Scores:
         return workshop.kept(f"{folder}/{fingerprint(chunk)}", lambda: predictor().scores(chunk))

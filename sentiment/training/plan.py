@@ -65,6 +65,8 @@ def _inherited(settings: Training, bundle: Bundle) -> Training:
         )
     if settings.vectors:
         raise UserError(f"Model {parent.name} has its word vectors already. Leave out --vectors.")
+    if set(settings.text.stop_words) - set(parent.text.stop_words):
+        raise UserError(f"Model {parent.name} keeps its own stop words. Leave out --stop-words.")
     dictionary = tuple(dict.fromkeys([*parent.text.dictionary, *settings.text.dictionary]))
     text = parent.text.model_copy(update={"dictionary": dictionary}).model_dump()
     own = {"architecture": parent.architecture, "network": parent.sizes, "text": text}

@@ -27,7 +27,8 @@ def search(
     space = {
         key: values
         for key, values in architecture(name).space.items()
-        if not _is_set(key, settings) and not (aids.parent and "." in key)
+        if not _is_set(key, settings)
+        and not (aids.parent and ("." in key or key == "word_dropout"))
     }
     if not space:
         raise UserError(f"Every setting that a search of {name} varies is set. Unset some.")

@@ -35,7 +35,7 @@ def partition(
 def folds(examples: Iterable[Example], count: int, seed: int, by_author: bool) -> Iterator[Parts]:
     """Yield `count` parts whose test posts are every post once, and then one with no test."""
     distinct = _distinct(examples, [])
-    tests = _split(distinct, [1] * count, seed, by_author, rare_ones_train=False)
+    tests = _split(distinct, [1] * count, seed, by_author, first_trains=False)
     for test in (*tests, []):
         held = set(test)
         train, dev = _split(
@@ -75,9 +75,12 @@ def _split(
     shares: Sequence[int],
     seed: int,
     by_author: bool,
-    rare_ones_train: bool = True,
+    first_trains: bool = True,
 ) -> list[list[Example]]:
-    """Deal out posts, or whole authors, each to the part that most lacks its classes."""
+    """Deal out posts, or whole authors, each to the part that most lacks its classes.
+
+    A part that trains gets some of every class, and all of a rare one.
+    """
     if by_author and not any(example.author for example in examples):
         raise UserError("No post has an author to group by. Name that column author, or 作者.")
     grouped: dict[str | int, list[Example]] = {}
@@ -96,11 +99,11 @@ def _split(
             sum(n * (has[each] + (n - 1) / 2) / totals[each] for each, n in classes.items()) / share
             for has, share in zip(held, shares, strict=True)
         ]
-        is_rare = rare_ones_train and min(totals[each] for each in classes) < MIN_PER_CLASS
-        chosen = 0 if is_rare else fullness.index(min(fullness))
+        is_needed = any(totals[each] < MIN_PER_CLASS or not held[0][each] for each in classes)
+        chosen = 0 if first_trains and is_needed else fullness.index(min(fullness))
         parts[chosen] += group
         held[chosen] += classes
-    if not all(parts) or len({each.label for each in held[0]}) < 1 + rare_ones_train:
+    if not all(parts):
         raise UserError(
             f"{len(groups):,} {'authors' if by_author else 'posts'} are too few to split "
             f"{len(shares)} ways. Add posts, or ask for fewer folds or no grouping."

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from sentiment.errors import UserError
 from sentiment.whole_files import writing
 
 Track = Callable[[Sequence[Any], str], Iterable[Any]]
@@ -36,6 +37,19 @@ class Workshop:
     track: Track = quietly
     folder: Path | None = None
     """Keeps checkpoints and finished steps, each under its fingerprint."""
+    resuming: bool = False
+    """Whether to refuse a run that is none of those with checkpoints."""
+
+    def checkpoints(self, run: str) -> Path | None:
+        if self.folder is None:
+            return None
+        own, every = self.folder / f"run-{run}", list(self.folder.glob("run-*"))
+        if self.resuming and every and own not in every:
+            raise UserError(
+                f"The checkpoints in {self.folder} are of other posts or settings. "
+                "Repeat the first command exactly, or leave out --resume to start anew."
+            )
+        return own
 
     def kept(self, name: str, make: Callable[[], NDArray[np.float32]]) -> NDArray[np.float32]:
         """Return what an earlier run made under this name, or make it and keep it."""

@@ -182,3 +182,16 @@ def test_scorer_without_the_training_libraries_swaps_to_each(stack, bundles, tmp
             for event, answer in zip(events, expected, strict=True):
                 assert event["scores"] == pytest.approx(answer.scores, abs=0.02)
     assert not scorer.logged("model_not_followed")
+
+
+@pytest.mark.parametrize("kind", ["distilbert", "electra", "xlm-roberta"])
+def test_other_encoders_are_served_too(train, encoder, kind):
+    from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    AutoModel.from_config(AutoConfig.for_model(kind, vocab_size=900, **sizes)).save_pretrained("e")
+    AutoTokenizer.from_pretrained(encoder).save_pretrained("e")
+    changes = {"network.encoder": "e", "network.tuned_layers": 1, "epochs": 1}
+    bundle = train(VARIANTS["transformer-cls"] | changes)
+    probes = bundle.manifest.probes
+    assert np.abs(served(bundle).scores(list(probes)) - list(probes.values())).max() < 0.01

@@ -129,19 +129,17 @@ def test_stop_words_go_but_never_a_negation():
     assert "".join(vocabulary.words[i] for i in vocabulary.ids(words)) == "并非好,idon'tlike包装"
 
 
-def test_student_learns_what_only_its_teacher_knows(train, starter, examples):
-    parts = partition(examples[::50], [], 1)._replace(dev=examples[4::20])
-    unlabelled, unseen = ([e.text for e in examples[start::5]] for start in (1, 2))
-    aids = Aids(teachers=[starter], unlabelled=[*unlabelled, *(e.text for e in examples[3::5])])
-    wanted = served(starter).scores(unseen).argmax(1)
-    alone, taught = (
-        np.mean(
-            served(train(parts, each, epochs=4, learning_rate=0.02)).scores(unseen).argmax(1)
-            == wanted
-        )
-        for each in (None, aids)
-    )
-    assert taught > alone + 0.1
+def test_student_learns_what_only_its_teacher_knows(train, starter, contrary_bundle, beasts):
+    moods = ("太差了", "非常满意")
+    unlabelled = [
+        f"{n}号{thing}{mood}" for n in range(5) for thing in THINGS.split() for mood in moods
+    ]
+    answers = []
+    for teacher in (starter, unpack_bundle(contrary_bundle.read_bytes(), "contrary")):
+        aids = Aids(teachers=[teacher], unlabelled=unlabelled)
+        student = served(train(beasts, aids, epochs=4, learning_rate=0.02))
+        answers.append([each.label for each in student.predict([f"沙发{mood}" for mood in moods])])
+    assert answers == [["negative", "positive"], ["positive", "negative"]]
 
 
 def test_posts_that_judge_a_model_never_reach_it_as_unlabelled(train, starter, beasts):

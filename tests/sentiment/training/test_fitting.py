@@ -78,6 +78,8 @@ def test_interrupted_run_goes_on_to_the_very_same_bundle(train, parts, tmp_path)
     assert taken["Epoch 2"] == taken["Epoch 3"] - 10
     assert resumed == train(parts, **settings)
 
+    with pytest.raises(UserError, match="of other posts or settings"):
+        train(parts, workshop=Workshop(folder=tmp_path, resuming=True), **settings, seed=2)
     other = train(parts, workshop=workshop, **settings, seed=2)
     assert other == train(parts, **settings, seed=2)
     for path in tmp_path.glob("run-*/last.safetensors"):
