@@ -12,6 +12,7 @@ from model_store.review_queue import excerpt
 from model_store.settings import Models
 from model_store.shifts import in_pieces, predictions_of
 from model_store.trials import Disagreement, Trials
+from sentiment.inference.onnx_engine import on_this_thread
 from sentiment.inference.prediction import Prediction
 from sentiment.inference.predictor import Predictor
 
@@ -86,6 +87,7 @@ class Trying:
     def _time(self, live: Predictor, candidate: Predictor, texts: list[str]) -> None:
         for field, model in (("candidate_us", candidate), ("live_us", live)):
             started = time.thread_time_ns()
-            model.predict(texts)
+            with on_this_thread():
+                model.predict(texts)
             self.unsent[field] += (time.thread_time_ns() - started) // 1000
         self.unsent["timed"] += len(texts)

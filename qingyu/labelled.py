@@ -48,8 +48,8 @@ def read_examples(
 
 def read_texts(
     files: Iterable[Path], settings: Settings, encoding: str, bad_rows: BadRows
-) -> Iterator[str]:
-    """Yield the words to score of each post, whatever its label."""
+) -> Iterator[tuple[str, str | None]]:
+    """Yield the words to score and the author of each post, whatever its label."""
     for file in files:
         for item in read_entries(
             file, settings.reading, Origin(), encoding=encoding, needs_time=False, note=note
@@ -57,4 +57,4 @@ def read_texts(
             if isinstance(item, BadRow):
                 bad_rows.report(item, file)
             else:
-                yield item.post.opinion
+                yield item.post.opinion, item.post.author

@@ -31,6 +31,8 @@ class Architecture:
     """Its own values for the [training] settings that the user leaves unset."""
     space: ClassVar[Mapping[str, list[Any] | tuple[float, float]]] = {}
     """What a search varies: a list of choices, or a range on a logarithmic scale."""
+    adjustable: ClassVar[tuple[str, ...]] = ()
+    """The sizes that fine-tuning may change."""
     imbalances: ClassVar[tuple[str, ...]] = ("weights", "oversample", "focal", "none")
 
     @classmethod

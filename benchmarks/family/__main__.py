@@ -74,11 +74,11 @@ def measured(blob: bytes, parts: Parts, official_train: list[Example]) -> list[f
     speed = len(parts.test) / (time.process_time() - started)
     seen = {essence(example.text) for example in official_train}
     unseen = Verdicts([pair for pair in verdicts.pairs if essence(pair[0].text) not in seen])
-    figures = verdicts.figures()
+    figures, kind = verdicts.figures(), "stars_" if predictor.stars else ""
     return [
-        figures["accuracy"],
-        figures["macro_f1"],
-        unseen.figures()["accuracy"],
+        figures[f"{kind}accuracy"],
+        figures[f"{kind}macro_f1"],
+        unseen.figures()[f"{kind}accuracy"],
         len(blob),
         speed,
     ]

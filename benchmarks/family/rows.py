@@ -53,9 +53,9 @@ def _chnsenticorp() -> list[Row]:
     ]
 
 
-def _three(data: str) -> list[Row]:
+def _english(data: str, textcnn: str) -> list[Row]:
     return [
-        Row(data, "`textcnn`", _small("textcnn", 10)),
+        Row(data, "`textcnn`", _small("textcnn", 10), textcnn),
         Row(data, "`bilstm`", _small("bilstm", 10, _ONE_LAYER)),
         Row(data, "`clstm`", _small("clstm", 20, {"patience": 5})),
         Row(data, "`ngram`", {"architecture": "ngram"}),
@@ -88,4 +88,11 @@ def rows() -> list[Row]:
         Row("nlpcc14_sc", "`dual`", _small("dual", 6, _ONE_LAYER), "0.835 (SKEP)"),
         Row("nlpcc14_sc", "`ngram`", {"architecture": "ngram"}),
     ]
-    return [*_chnsenticorp(), *_three("sst2"), *_three("mr"), *_news(), *reviews, *_three("sst1")]
+    return [
+        *_chnsenticorp(),
+        *_english("sst2", "0.827; 0.872 with vectors"),
+        *_english("mr", "0.761; 0.815 with vectors"),
+        *_news(),
+        *reviews,
+        *_english("sst1", "0.450; 0.480 with vectors"),
+    ]

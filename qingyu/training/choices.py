@@ -32,6 +32,8 @@ class Posts(NamedTuple):
     examples: list[Example]
     stressed: list[Example]
     dev: list[Example]
+    authors: dict[str, str | None]
+    """Of each unlabelled text."""
 
 
 def chosen_training(
@@ -63,14 +65,21 @@ def read_sources(
         list(read_examples(files, settings, encoding, bad_rows))
         for files in (sources.files, sources.stressed, sources.dev)
     ]
-    if classes is None:
-        starred = all(example.stars for group in groups for example in group)
-        classes = 5 if (parent.manifest.stars if parent else starred) else 3
-    posts = Posts(*(with_classes(group, classes) for group in groups))
-    if dropped := sum(map(len, groups)) - sum(map(len, posts)):
-        say(f"Two classes: leaving out {counted(dropped, 'neutral post')}.")
+    if parent and classes and classes != (has := len(parent.manifest.labels)):
+        raise UserError(
+            f"Model {parent.manifest.name} has {has} classes, and fine-tuning keeps them. "
+            "Leave out --classes."
+        )
+    if not (parent and parent.manifest.stars):  # Which learns from words and stars alike.
+        is_starred = not parent and all(example.stars for group in groups for example in group)
+        count = sum(map(len, groups))
+        groups = [with_classes(group, classes or (5 if is_starred else 3)) for group in groups]
+        if dropped := count - sum(map(len, groups)):
+            say(f"Two classes: leaving out {counted(dropped, 'neutral post')}.")
     unlabelled = list(read_texts(sources.unlabelled, settings, encoding, bad_rows))
-    return posts, Aids(parent=parent, teachers=teachers, unlabelled=unlabelled)
+    aids = Aids(parent=parent, teachers=teachers, unlabelled=[text for text, _ in unlabelled])
+    examples, stressed, dev = groups
+    return Posts(examples, stressed, dev, dict(unlabelled)), aids
 
 
 def _key_and_value(change: str) -> tuple[str, Any]:

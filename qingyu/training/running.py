@@ -1,9 +1,10 @@
 """Training into a bundle file, with progress on standard error."""
 
 import importlib.util
+import math
 import os
 import re
-import shutil
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
@@ -84,9 +85,11 @@ def train_into(
     workshops = chain([replace(workshop, resuming=run.resume)], repeat(workshop))
 
     def train(settings: Training, parts: Parts = parts) -> Bundle:
+        judges = {e.author for e in (*parts.dev, *parts.test) if run.by_author and e.author}
+        others = [text for text in aids.unlabelled if posts.authors[text] not in judges]
+        shown, helped = stressing(parts, posts.stressed), replace(aids, unlabelled=others)
         try:
-            shown = stressing(parts, posts.stressed)
-            return train_bundle(shown, settings, name, aids, next(workshops))
+            return train_bundle(shown, settings, name, helped, next(workshops))
         except KeyboardInterrupt:
             say("Stopped. The same command goes on from the last checkpoint.")
             raise
@@ -95,8 +98,10 @@ def train_into(
     if run.trials:
         from sentiment.training.search import search
 
-        seconds = None if run.minutes is None else run.minutes * 60
-        bundle, found["best_settings"] = search(train, training, aids, run.trials, seconds)
+        end = time.monotonic() + 60 * (math.inf if run.minutes is None else run.minutes)
+        bundle, found["best_settings"] = search(
+            train, training, aids, run.trials, lambda: time.monotonic() < end
+        )
     else:
         bundle = train(training)
     scores = bundle.manifest.scores | _cross_validated(lambda fold: train(training, fold), trials)
@@ -105,7 +110,7 @@ def train_into(
     with writing(run.out) as part:
         part.write_bytes(pack_bundle(bundle))
     if not run.checkpoints:
-        shutil.rmtree(run.folder, ignore_errors=True)
+        workshop.clear()
     architecture = bundle.manifest.architecture
     return {"bundle": str(run.out), "name": name, "architecture": architecture, **scores, **found}
 

@@ -45,6 +45,8 @@ class Model(Network):
         "pretrained_learning_rate": (1e-5, 1e-4),
     }
 
+    adjustable = ("tuned_layers", "encoder_noise")
+
     @classmethod
     def fetch(cls, sizes: Sizes, max_tokens: int) -> dict[str, bytes]:
         config = _from_hub(AutoConfig, sizes.encoder)

@@ -1,11 +1,26 @@
 """The CPU engine: a bundle's graph on ONNX Runtime."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import onnxruntime
 
 from sentiment.inference.engine import Ids, Pending, Scores
 from sentiment.networks.graph import Graph
+
+_shares_out = ContextVar("shares_out", default=True)
+
+
+@contextmanager
+def on_this_thread() -> Iterator[None]:
+    """Keep the work from the engines' own threads, so that this thread's clock counts it all."""
+    before = _shares_out.set(False)
+    try:
+        yield
+    finally:
+        _shares_out.reset(before)
 
 
 class OnnxEngine:
@@ -25,7 +40,8 @@ class OnnxEngine:
         self._pool = ThreadPoolExecutor(threads, "engine") if threads > 1 else None
 
     def start(self, ids: Ids, lengths: Ids) -> Pending:
-        if self._pool and ids.size > self.group_tokens // 8:  # Less is not worth the hand-over.
+        # A small group is not worth the hand-over.
+        if self._pool and ids.size > self.group_tokens // 8 and _shares_out.get():
             return self._pool.submit(self._logits, ids, lengths).result
         logits = self._logits(ids, lengths)
         return lambda: logits

@@ -23,6 +23,7 @@ class Predictor:
         self.engine = engine
         self.labels = bundle.manifest.labels
         self.stars = bundle.manifest.stars
+        self._stop_words = frozenset(bundle.manifest.text.stop_words)
         # (classes, labels): a label's score is the sum of its classes'.
         self._folding = np.array([[label == each for each in LABELS] for label in self.labels])
         self._encoder = Encoder(bundle.manifest.text, bundle.vocabulary, bundle.files, tokenizers)
@@ -69,7 +70,7 @@ class Predictor:
 
     def unknown_words(self, text: str) -> tuple[int, list[str]]:
         """Return how many words the text has, and those that the model has no vector for."""
-        words = self._encoder.tokenizer.words(text)
+        words = [w for w in self._encoder.tokenizer.words(text) if w not in self._stop_words]
         return len(words), [word for word in words if word not in self._encoder.lexicon]
 
 

@@ -23,8 +23,10 @@ class Ngrams(Vocabulary):
         ]
 
     def ids(self, words: Sequence[str]) -> list[int]:
-        known = dict.fromkeys(map(self._ids.get, self.terms(words)))
-        return both_ends([each for each in known if each], self._max_tokens) or [UNKNOWN]
+        known = dict.fromkeys(
+            map(self._ids.get, self.terms(both_ends(list(words), self._max_tokens)))
+        )
+        return [each for each in known if each] or [UNKNOWN]
 
 
 def _units(word: str) -> Sequence[str]:

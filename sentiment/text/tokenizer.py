@@ -18,6 +18,7 @@ _USER = r"@[\w-]{1,15}+(?=[\s:@/])|@[a-z0-9_.-]*+"
 _NUMBER = r"[0-9][0-9-]{4,}+"
 _EMOTICON = r"\[\w{1,8}\]"
 _ANY_LINK = re.compile(_LINK, re.IGNORECASE)
+_ADDRESS = re.compile(f"{_LINK}|{_USER}")
 _RUN = re.compile(r"(.)\1{3,}+")
 # Variation selectors, joiners and skin tones leave an emoji the same emoji.
 _INVISIBLE = re.compile("[\u200b-\u200f\ufe00-\ufe0f\ufeff\U0001f3fb-\U0001f3ff\ud800-\udfff]")
@@ -56,6 +57,11 @@ class Tokenizer:
             start = match.end()
         words += self._cut(text[start:])
         return [word for word in words if not word.isspace()]
+
+
+def without_addresses(text: str) -> str:
+    """Fold the text, and make all of its links and @names alike."""
+    return _ADDRESS.sub("@", fold(text))
 
 
 def _whole_word(word: str) -> str:

@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Self
+from typing import Self, TypeVar
 
 from sentiment.text.rules import TextRules
 
 PADDING, UNKNOWN = 0, 1
 
+_Token = TypeVar("_Token")
 
-def both_ends(ids: list[int], most: int) -> list[int]:
-    return ids if len(ids) <= most else ids[: most // 2] + ids[most // 2 - most :]
+
+def both_ends(tokens: list[_Token], most: int) -> list[_Token]:
+    return tokens if len(tokens) <= most else tokens[: most // 2] + tokens[most // 2 - most :]
 
 
 class Vocabulary:

@@ -37,7 +37,7 @@ class State:
         self, model: nn.Module, optimizer: torch.optim.Optimizer, folder: Path | None
     ) -> None:
         self._optimizer, self._folder = optimizer, folder
-        self._learning = {n: p.data for n, p in model.named_parameters() if p.requires_grad}
+        self._parameters = {n: p for n, p in model.named_parameters() if p.requires_grad}
         self.progress = Progress()
         self.average = _copy(self._learning)
         self.best: Tensors = {}
@@ -49,11 +49,16 @@ class State:
                     f"The checkpoint in {folder} is damaged ({error}). Delete that folder."
                 ) from None
 
+    @property
+    def _learning(self) -> Tensors:
+        """Looked up each time, as cuDNN moves an LSTM's weights."""
+        return {name: parameter.data for name, parameter in self._parameters.items()}
+
     def update_average(self, memory: float) -> None:
         """Move the average towards the weights. Early on it forgets faster than `memory` says."""
         share = 1 / min(max(memory, 1), 1 + self.progress.averaged / 5)
-        for name, mean in self.average.items():
-            mean.lerp_(self._learning[name], share)
+        for name, tensor in self._learning.items():
+            self.average[name].lerp_(tensor, share)
         self.progress.averaged += 1
 
     def adopt(self, weights: Tensors) -> None:

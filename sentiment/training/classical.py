@@ -23,6 +23,9 @@ def learn_classical(
     model: Classical, settings: Training, lessons: tuple[Lessons, Lessons], class_weights: Scores
 ) -> Learnt:
     train, dev = lessons
+    # These estimators take one class a post, so a teacher's doubtful answers are of no use.
+    sure = np.flatnonzero(train.targets.max(axis=1) > 0.5)
+    train = Lessons([train.posts[index] for index in sure], train.targets[sure])
     model.learn_features(train.posts)
     features, classes = balanced(model.features(train.posts), train.classes, settings)
     with config_context(enable_metadata_routing=True):  # Or a wrapper would not take the weights.

@@ -10,7 +10,7 @@ from sentiment.errors import UserError
 from sentiment.inference.engine import Scores
 from sentiment.inference.predictor import load_predictor
 from sentiment.inference.settings import Inference
-from sentiment.training.examples import Class, classes_in
+from sentiment.training.examples import Class, Example, classes_in
 from sentiment.training.workshop import Workshop, fingerprint
 
 _CHUNK_POSTS = 2000
@@ -36,15 +36,24 @@ def soft_labels(
     return np.asarray(np.mean(scores, axis=0), np.float32)
 
 
+def likely_stars(parent: Bundle, examples: Sequence[Example], workshop: Workshop) -> Scores:
+    """Share out each post's label among its stars, as a five-class parent would."""
+    fits = [[label == example.label for label in parent.manifest.labels] for example in examples]
+    odds = (_scores(parent, [example.text for example in examples], workshop) + 1e-6) * fits
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float32)
+
+
 def _scores(teacher: Bundle, texts: Sequence[str], workshop: Workshop) -> Scores:
     name = teacher.manifest.name
     inference = Inference(device=workshop.device, cores=workshop.cores)
     predictor = cache(partial(load_predictor, teacher, inference, name))
     rules = teacher.manifest.text.model_dump()
-    folder = f"teacher-{fingerprint(*teacher.graph, teacher.vocabulary, rules)}"
+    model = fingerprint(*teacher.graph, teacher.vocabulary, rules)
 
     def scores(chunk: Sequence[str]) -> Scores:
-        return workshop.kept(f"{folder}/{fingerprint(chunk)}", lambda: predictor().scores(chunk))
+        return workshop.kept(
+            f"teacher-{fingerprint(model, chunk)}", lambda: predictor().scores(chunk)
+        )
 
     chunks = [texts[start : start + _CHUNK_POSTS] for start in range(0, len(texts), _CHUNK_POSTS)]
     return np.concatenate([scores(chunk) for chunk in workshop.track(chunks, f"Asking {name}")])

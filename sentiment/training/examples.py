@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sentiment.bundle import Manifest
 from sentiment.errors import UserError
 from sentiment.labels import LABELS, Label
-from sentiment.text.folding import fold
+from sentiment.text.tokenizer import without_addresses
 
 
 class Class(NamedTuple):
@@ -54,5 +54,5 @@ def with_classes(examples: Sequence[Example], classes: int) -> list[Example]:
 
 
 def essence(text: str) -> str:
-    """What two copies of a post have in common."""
-    return "".join(fold(text).split())
+    """What copies of a post have in common, whichever link or @name each was given."""
+    return "".join(without_addresses(text).split())

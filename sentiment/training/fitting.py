@@ -22,6 +22,7 @@ from sentiment.training.spelled import Spelled
 from sentiment.training.workshop import Workshop
 
 _AVERAGE_EVERY_STEPS = 4
+_STEPS_APART = 10_000_019
 _FOCUS = 2  # Focal loss's gamma.
 
 log = structlog.get_logger()
@@ -52,6 +53,11 @@ class Fitting:
         settings, state, progress = self._settings, self._state, self._state.progress
         history = progress.history
         frozen = settings.frozen_epochs if settings.vectors else 0
+        if len(history) > settings.epochs:
+            raise UserError(
+                f"This run's checkpoints are already at epoch {len(history)}. "
+                "Ask for as many epochs or more, or name another folder with --checkpoints."
+            )
         if history or progress.step:
             log.info("training_resumed", epochs_done=len(history), steps_done=progress.step)
 
@@ -93,7 +99,8 @@ class Fitting:
         for batch in self._workshop.track(batches[progress.step :], f"Epoch {epoch}"):
             progress.step += 1
             steps = (epoch - 1) * len(batches) + progress.step
-            torch.manual_seed(settings.seed << 32 | steps)  # So a checkpoint needs no random state.
+            # Seeded at every step, so that a checkpoint needs no random state.
+            torch.manual_seed(((settings.seed - 1) * _STEPS_APART + steps) % 2**32)
             self._set_rate(
                 progress.rate * min(1, steps / (settings.warmup_epochs * len(batches) + 1))
             )

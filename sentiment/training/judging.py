@@ -38,6 +38,7 @@ class Verdicts:
         starred = [(example.stars, answer.stars) for example, answer in self.pairs if example.stars]
         if any(given for _, given in starred):
             figures["stars_accuracy"] = round(fmean(true == given for true, given in starred), 4)
+            figures["stars_macro_f1"] = metrics.macro_f1(*zip(*starred, strict=True))
         return figures
 
     def by_source(self) -> list[dict[str, Any]]:

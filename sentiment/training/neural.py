@@ -59,7 +59,7 @@ def learn_network(
         *(part for each in lessons for part in each),
         start.weights if isinstance(start, Bundle) else start,
     )
-    checkpoints = workshop.checkpoints(run)
+    checkpoints = workshop.place(f"run-{run}")
     fitting = Fitting(model, settings, class_weights, workshop, checkpoints, rehearsal)
     return learnt_by(*fitting.fit(*lessons))
 

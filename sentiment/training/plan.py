@@ -69,5 +69,9 @@ def _inherited(settings: Training, bundle: Bundle) -> Training:
         raise UserError(f"Model {parent.name} keeps its own stop words. Leave out --stop-words.")
     dictionary = tuple(dict.fromkeys([*parent.text.dictionary, *settings.text.dictionary]))
     text = parent.text.model_copy(update={"dictionary": dictionary}).model_dump()
-    own = {"architecture": parent.architecture, "network": parent.sizes, "text": text}
+    adjustable = architecture(parent.architecture).adjustable
+    sizes = parent.sizes | {
+        key: size for key, size in settings.network.items() if key in adjustable
+    }
+    own = {"architecture": parent.architecture, "network": sizes, "text": text}
     return Training.model_validate(settings.chosen() | own | {"word_dropout": 0})

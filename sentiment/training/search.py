@@ -20,7 +20,7 @@ def search(
     settings: Training,
     aids: Aids,
     trials: int,
-    seconds: float | None,
+    has_time: Callable[[], bool],
 ) -> tuple[Bundle, dict[str, Any]]:
     """Return the best model and its changes. The first trial changes nothing."""
     name = completed(settings, aids).architecture
@@ -36,7 +36,13 @@ def search(
 
     def attempt(trial: optuna.Trial) -> float:
         changes = {key: _suggest(trial, key, space[key]) for key in space if trial.number}
-        bundle = train(settings.changed(changes))
+        try:
+            bundle = train(settings.changed(changes))
+        except UserError as error:  # Such as a rate that diverges.
+            if not best:
+                raise
+            log.warning("trial_failed", trial=trial.number + 1, reason=str(error), **changes)
+            return 0
         score = bundle.manifest.scores["dev_macro_f1"]
         log.info("trial_ended", trial=trial.number + 1, dev_macro_f1=score, **changes)
         if not best or score > best[0][0]:
@@ -45,7 +51,10 @@ def search(
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(n_startup_trials=5, seed=settings.seed)
-    optuna.create_study(direction="maximize", sampler=sampler).optimize(attempt, trials, seconds)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    while len(study.trials) < trials and (not best or has_time()):
+        trial = study.ask()
+        study.tell(trial, attempt(trial))
     return best[0][1:]
 
 

@@ -44,6 +44,13 @@ def folds(examples: Iterable[Example], count: int, seed: int, by_author: bool) -
         yield Parts(train, dev, test)
 
 
+def apart_from(parts: Parts, texts: Iterable[str]) -> list[str]:
+    """Return the distinct texts that no part has."""
+    taken = {essence(example.text) for part in parts for example in part}
+    distinct = {essence(text): text for text in texts}
+    return [text for key, text in distinct.items() if key not in taken]
+
+
 def stressing(parts: Parts, stressed: Iterable[Example]) -> Parts:
     """Show those of the `stressed` examples that train STRESS times an epoch."""
     chosen = set(stressed)
@@ -66,7 +73,9 @@ def _distinct(examples: Iterable[Example], dev: Sequence[Example]) -> list[Examp
             f"each, and found {found}. Add labelled posts."
         )
     if unseen := {example.truth for example in dev} - set(counts):
-        raise UserError(f"Only the dev posts have the class {min(unseen)}. Add it to the others.")
+        raise UserError(
+            f"Only the dev posts have the class {min(map(str, unseen))}. Add it to the others."
+        )
     return distinct
 
 

@@ -16,14 +16,14 @@ from sentiment.text.lexicon import lexicon_of
 from sentiment.text.readability import Readability
 from sentiment.text.tokenizer import Tokenizer
 from sentiment.training.bundling import bundle_of
-from sentiment.training.distilling import soft_labels, translation
-from sentiment.training.examples import Class, Example, classes_in, classes_of, essence
+from sentiment.training.distilling import likely_stars, soft_labels, translation
+from sentiment.training.examples import Class, Example, classes_in, classes_of
 from sentiment.training.judging import Verdicts
 from sentiment.training.lessons import Learnt, Lessons, class_weights
 from sentiment.training.plan import Aids, completed
 from sentiment.training.reading import Reading, plan_reading
 from sentiment.training.settings import Training
-from sentiment.training.splitting import Parts
+from sentiment.training.splitting import Parts, apart_from
 from sentiment.training.word2vec import train_vectors
 from sentiment.training.workshop import Workshop
 
@@ -32,13 +32,12 @@ def train_bundle(
     parts: Parts,
     settings: Training,
     name: str,
-    aids: Aids = Aids(),  # noqa: B008  Both are frozen.
-    workshop: Workshop = Workshop(),  # noqa: B008
+    aids: Aids | None = None,
+    workshop: Workshop | None = None,
 ) -> Bundle:
+    aids, workshop = aids or Aids(), workshop or Workshop()
     settings, classes = completed(settings, aids), _classes(parts.train, aids)
-    taken = {essence(example.text) for part in parts for example in part}
-    others = {essence(text): text for text in aids.unlabelled}
-    unlabelled = [text for key, text in others.items() if key not in taken]
+    unlabelled = apart_from(parts, aids.unlabelled)
     labelled = list(dict.fromkeys(example.text for example in parts.train))
     tokenizer = Tokenizer(settings.text)
     texts = [*labelled, *unlabelled, *(example.text for example in parts.dev)]
@@ -59,7 +58,9 @@ def train_bundle(
         vectors = train_vectors(posts, len(reading.words), width, settings, workshop)
 
     def lessons(examples: Sequence[Example]) -> Lessons:
-        targets = np.eye(len(classes), dtype=np.float32)[[classes.index(e.truth) for e in examples]]
+        targets = np.array([[e.truth == each for each in classes] for e in examples], np.float32)
+        if aids.parent and (starless := np.flatnonzero(~targets.any(axis=1))).size:
+            targets[starless] = likely_stars(aids.parent, [examples[i] for i in starless], workshop)
         return Lessons([ids[example.text] for example in examples], targets)
 
     train = lessons(parts.train)
@@ -77,7 +78,8 @@ def _classes(examples: Sequence[Example], aids: Aids) -> list[Class]:
     classes = classes_of(examples)
     if aids.parent:
         parent = aids.parent.manifest
-        if foreign := [each for each in classes if each not in classes_in(parent)]:
+        known = {*classes_in(parent), *map(Class, parent.labels)}
+        if foreign := [each for each in classes if each not in known]:
             raise UserError(
                 f"Model {parent.name} has no class {foreign[0]}. "
                 "Leave those posts out, or train a new model without --from."

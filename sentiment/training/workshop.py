@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,23 +40,26 @@ class Workshop:
     """Keeps checkpoints and finished steps, each under its fingerprint."""
     resuming: bool = False
     """Whether to refuse a run that is none of those with checkpoints."""
+    used: set[Path] = field(default_factory=set)
 
-    def checkpoints(self, run: str) -> Path | None:
+    def place(self, name: str) -> Path | None:
+        """Return where a piece of work is kept, if any is."""
         if self.folder is None:
             return None
-        own, every = self.folder / f"run-{run}", list(self.folder.glob("run-*"))
-        if self.resuming and every and own not in every:
+        path = self.folder / name
+        # A run's checkpoints come last, so all that it needed before them must be there too.
+        if self.resuming and not path.exists() and any(self.folder.glob("run-*")):
             raise UserError(
                 f"The checkpoints in {self.folder} are of other posts or settings. "
                 "Repeat the first command exactly, or leave out --resume to start anew."
             )
-        return own
+        self.used.add(path)
+        return path
 
     def kept(self, name: str, make: Callable[[], NDArray[np.float32]]) -> NDArray[np.float32]:
         """Return what an earlier run made under this name, or make it and keep it."""
-        if self.folder is None:
+        if (path := self.place(f"{name}.npy")) is None:
             return make()
-        path = self.folder / f"{name}.npy"
         if not path.exists():
             made = make()
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -63,3 +67,13 @@ class Workshop:
                 np.save(part, made)
         array: NDArray[np.float32] = np.load(path)
         return array
+
+    def clear(self) -> None:
+        """Remove what this run kept, and leave what other runs may yet resume from."""
+        for path in self.used:
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
+        if self.folder and self.folder.exists() and not any(self.folder.iterdir()):
+            self.folder.rmdir()

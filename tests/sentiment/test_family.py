@@ -137,6 +137,14 @@ def test_model_that_int8_would_spoil_is_served_in_fp32(train, bundles, monkeypat
     assert np.abs(served(bundle).scores(list(probes)) - list(probes.values())).max() < 1e-4
 
 
+def test_ngrams_read_the_middle_of_an_article_and_stop_words_are_not_unknown(train, examples):
+    bundle = train({"architecture": "ngram", "text.stop_words": ["鼹鼠"], "text.max_tokens": 40})
+    words = Tokenizer(bundle.manifest.text).words("".join(e.text for e in examples[:4]))
+    lexicon = lexicon_of(bundle.manifest.text, bundle.vocabulary, {})
+    assert len(words) <= 40 < len(lexicon.ids(words))
+    assert served(bundle).unknown_words("鼹鼠 手机 麒麟") == (2, ["麒麟"])
+
+
 def test_title_counts_several_times(bundles):
     svm = served(bundles["svm"])
     assert svm.scores(["手机\n不好"]) == pytest.approx(

@@ -11,6 +11,7 @@ from sentiment.posts.post import Post
 from sentiment.training.batches import epoch_batches
 from sentiment.training.examples import Example
 from sentiment.training.lessons import Lessons, class_weights
+from sentiment.training.plan import Aids
 from sentiment.training.settings import Training
 from sentiment.training.splitting import Parts, partition
 from sentiment.training.workshop import Workshop
@@ -80,8 +81,12 @@ def test_interrupted_run_goes_on_to_the_very_same_bundle(train, parts, tmp_path)
 
     with pytest.raises(UserError, match="of other posts or settings"):
         train(parts, workshop=Workshop(folder=tmp_path, resuming=True), **settings, seed=2)
-    other = train(parts, workshop=workshop, **settings, seed=2)
-    assert other == train(parts, **settings, seed=2)
+    with pytest.raises(UserError, match="already at epoch 3"):
+        train(parts, workshop=workshop, **settings | {"epochs": 2})
+    before, second = set(tmp_path.iterdir()), Workshop(folder=tmp_path)
+    assert train(parts, workshop=second, **settings, seed=2) == train(parts, **settings, seed=2)
+    second.clear()
+    assert set(tmp_path.iterdir()) == before
     for path in tmp_path.glob("run-*/last.safetensors"):
         path.write_bytes(b"cut")
     with pytest.raises(UserError, match=r"checkpoint in .* is damaged"):
@@ -113,9 +118,12 @@ def test_five_classes_give_stars_and_fold_into_the_three_scores(train):
     ]
     assert (events[1]["stars"], "stars" in events[5]) == (2, False)
 
+    worded = [example._replace(stars=None) for example in rated[::2]]
+    child = served(train(partition(worded, [], 1), Aids(parent=bundle), epochs=2))
+    assert [answer.stars for answer in child.predict(list(words))] == [1, 2, 3, 4, 5]
+
 
 def test_search_keeps_the_best_trial_and_leaves_alone_what_was_set(torch, parts):
-    from sentiment.training.plan import Aids
     from sentiment.training.search import search
     from sentiment.training.trainer import train_bundle
 
@@ -126,12 +134,12 @@ def test_search_keeps_the_best_trial_and_leaves_alone_what_was_set(torch, parts)
         return tried[-1][1]
 
     given = Training(architecture="ngram").changed({"text.ngrams": 2})
-    best, changes = search(train, given, Aids(), trials=4, seconds=None)
+    best, changes = search(train, given, Aids(), trials=4, has_time=lambda: True)
     assert tried[0][0] == given
     assert len({settings.sizes().cost for settings, _ in tried}) == 4
     assert {settings.text.ngrams for settings, _ in tried} == {2}
     assert best == max((b for _, b in tried), key=lambda b: b.manifest.scores["dev_macro_f1"])
     assert train(given.changed(changes)) == best
     tried.clear()
-    search(train, given, Aids(), trials=50, seconds=1e-3)
-    assert len(tried) <= 1
+    search(train, given, Aids(), trials=50, has_time=lambda: False)
+    assert len(tried) == 1

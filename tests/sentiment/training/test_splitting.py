@@ -25,6 +25,12 @@ def test_repeats_go_before_a_split_that_keeps_each_class_in_proportion():
     assert parts != partition(examples, [], seed=2)
 
 
+def test_copies_that_differ_only_in_a_link_or_a_name_are_one_post():
+    copies = [Example(f"@用户{n} 太差了 http://t.cn/a{n}", "negative") for n in range(9)]
+    parts = partition([*copies, *numbered("negative", 9), *numbered("positive", 10)], [], seed=1)
+    assert sum(map(len, parts)) == 20
+
+
 def test_post_that_is_also_in_dev_does_not_train():
     examples = numbered("negative", 10) + numbered("positive", 10)
     assert partition(examples, examples[:2], seed=1) == (examples[2:], examples[:2], [])
