@@ -1,4 +1,7 @@
-"""`transformer`: a pretrained encoder under a BiLSTM (RBL), or under a plain [CLS] head."""
+"""`transformer`: a pretrained encoder under a BiLSTM (RBL), or under a plain [CLS] head.
+
+The CPU serves it in fp32. In int8, BERT is 1.8 times as fast, but a score may move by 0.3.
+"""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -11,7 +14,6 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from sentiment.errors import UserError
 from sentiment.family import BaseSizes
-from sentiment.networks.graph import Graph
 from sentiment.networks.layers import BiLSTM, within
 from sentiment.networks.network import Frame, Network
 from sentiment.text.lexicon import TOKENIZER_FILE
@@ -102,11 +104,6 @@ class Model(Network):
             pooled = states[:, 0]
         logits: Tensor = self.output(self.dropout(pooled))
         return logits
-
-    def graph(self) -> Graph:
-        from sentiment.networks.int8 import in_int8
-
-        return Graph(b"", in_int8(self.exact_graph().serving))
 
 
 def _from_hub(kind: Any, encoder: str) -> Any:

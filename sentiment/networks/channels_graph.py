@@ -9,15 +9,17 @@ from collections.abc import Mapping
 from functools import partial, reduce
 
 import numpy as np
+from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
 from sentiment.networks.graph import Graph
 from sentiment.networks.graph_builder import Floats, GraphBuilder
-from sentiment.networks.int8 import ZERO, quantized
 from sentiment.networks.sizes import ConvolutionSizes, HeadSizes, RecurrentSizes
 
 Weights = Mapping[str, Floats]
 
+_ZERO = 128  # What stands for 0.0 in the unsigned word table.
+_WEIGHT_LIMIT = 63  # Seven bits: plain AVX2 adds pairs of products in 16 bits, and would saturate.
 _ONNX_GATES = [0, 3, 1, 2]  # torch keeps input, forget, cell, output; ONNX has output second.
 
 
@@ -26,7 +28,7 @@ def channels_graph(weights: Weights, sizes: HeadSizes) -> Graph:
     embedding = weights["embedding.weight"]
     step = np.abs(embedding).max() / np.float32(127)
     embeddings = np.hsplit(np.round(embedding / step), embedding.shape[1] // sizes.embedding)
-    tables = [setup.op("Identity", (vectors + ZERO).astype(np.uint8)) for vectors in embeddings]
+    tables = [setup.op("Identity", (vectors + _ZERO).astype(np.uint8)) for vectors in embeddings]
 
     pooled = []
     if isinstance(sizes, ConvolutionSizes):
@@ -37,7 +39,7 @@ def channels_graph(weights: Weights, sizes: HeadSizes) -> Graph:
             pooled.append(_pool(graph, taps, tapped, units * step, weights[f"{name}.bias"]))
     if isinstance(sizes, RecurrentSizes):
         words = graph.op("Gather", tables[-1], graph.op("Transpose", "ids"))  # (time, batch, width)
-        words = graph.op("DequantizeLinear", words, step, np.uint8(ZERO))
+        words = graph.op("DequantizeLinear", words, step, np.uint8(_ZERO))
         pooled.append(_bilstm(graph, weights, sizes, words))
     joined = graph.op("Concat", *pooled, axis=1)
     hidden = graph.op("Gemm", joined, weights["hidden.weight"].T, weights["hidden.bias"])
@@ -67,13 +69,13 @@ def _tap_tables(
     taps = kernel.transpose(2, 1, 0)  # (taps, width, filters)
     largest = np.max([np.abs(vectors @ tap).max(axis=0) for tap in taps], axis=0)
     units = np.maximum(largest, 1e-12) / np.float32(127)
-    unsigned = np.float32(1), np.uint8(ZERO)
+    unsigned = np.float32(1), np.uint8(_ZERO)
     return [
         setup.op(
             "QLinearMatMul",
             *(table, *unsigned, tap, scales / units, np.zeros_like(scales, np.int8), *unsigned),
         )
-        for tap, scales in zip(*quantized(taps), strict=True)
+        for tap, scales in zip(*_quantize(taps), strict=True)
     ], units
 
 
@@ -86,15 +88,15 @@ def _pool(
     ]
     sums = reduce(partial(graph.op, "Add"), rows)  # (batch, time, filters)
     best = graph.op("Cast", graph.op("ReduceMax", sums, axes=[1], keepdims=0), to=TensorProto.FLOAT)
-    offset = bias - units * np.float32(ZERO * len(tables))
+    offset = bias - units * np.float32(_ZERO * len(tables))
     return graph.op("Relu", graph.op("Add", graph.op("Mul", best, units), offset))
 
 
 def _bilstm(graph: GraphBuilder, weights: Weights, sizes: RecurrentSizes, words: str) -> str:
     lengths = graph.op("Cast", "lengths", to=TensorProto.INT32)
     for layer in range(sizes.lstm_layers):
-        inward, inward_scales = quantized(_gates(weights, layer, "weight_ih").transpose(0, 2, 1))
-        onward, onward_scales = quantized(_gates(weights, layer, "weight_hh").transpose(0, 2, 1))
+        inward, inward_scales = _quantize(_gates(weights, layer, "weight_ih").transpose(0, 2, 1))
+        onward, onward_scales = _quantize(_gates(weights, layer, "weight_hh").transpose(0, 2, 1))
         bias = np.hstack([_gates(weights, layer, "bias_ih"), _gates(weights, layer, "bias_hh")])
         zeros = np.zeros_like(inward_scales, dtype=np.int8)
         is_last = layer == sizes.lstm_layers - 1
@@ -118,3 +120,9 @@ def _bilstm(graph: GraphBuilder, weights: Weights, sizes: RecurrentSizes, words:
 def _gates(weights: Weights, layer: int, name: str) -> Floats:
     both = [weights[f"bilstm.{way}.{layer}.{name}_l0"] for way in ("forwards", "backwards")]
     return np.stack([np.concatenate([np.split(w, 4)[gate] for gate in _ONNX_GATES]) for w in both])
+
+
+def _quantize(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """Return a (..., inputs, outputs) matrix in int8, and each output's scale."""
+    scales = np.maximum(np.abs(matrix).max(axis=-2), 1e-12) / np.float32(_WEIGHT_LIMIT)
+    return np.round(matrix / scales[..., None, :]).astype(np.int8), scales

@@ -3,7 +3,10 @@
 import io
 import warnings
 
+import numpy as np
+import onnx
 import torch
+from onnx import TensorProto, helper, numpy_helper
 from torch import nn
 
 
@@ -21,4 +24,16 @@ def traced(network: nn.Module) -> bytes:
             opset_version=17,
             dynamo=False,
         )
-    return model.getvalue()
+    return _halved(onnx.load_from_string(model.getvalue()))
+
+
+def _halved(model: onnx.ModelProto) -> bytes:
+    """Store in half precision the weights that lose nothing by it. They widen when it is loaded."""
+    for tensor in model.graph.initializer:
+        exact = numpy_helper.to_array(tensor)
+        if exact.dtype == np.float32 and np.array_equal(half := exact.astype(np.float16), exact):
+            name = tensor.name
+            tensor.CopyFrom(numpy_helper.from_array(half, f"{name}.half"))
+            widen = helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT)
+            model.graph.node.insert(0, widen)
+    return bytes(model.SerializeToString())

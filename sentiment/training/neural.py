@@ -56,6 +56,7 @@ def learn_network(
     run = fingerprint(
         CHECKPOINT_FORMAT,
         settings.model_dump(exclude=_FREE),
+        words,
         *(part for each in lessons for part in each),
         start.weights if isinstance(start, Bundle) else start,
     )

@@ -43,7 +43,8 @@ def plan_reading(
     rules = settings.text
     words = list(vocabulary_kind(rules).count([*labelled, *unlabelled], rules).words)
     if parent:
-        return Reading(settings, list(dict.fromkeys([*parent.vocabulary, *words])), files)
+        merged = list(dict.fromkeys([*parent.vocabulary, *words]))
+        return Reading(settings, merged[: len(parent.vocabulary) + settings.new_words], files)
     if settings.vectors in (None, "train"):
         return Reading(settings, words, files)
 

@@ -52,6 +52,8 @@ class Training(Section):
     """Above 0, every post is learnt again with its vectors pushed this far the wrong way."""
     rehearsal: float = Field(2, ge=0)
     """How firmly fine-tuning holds on to the parent's answers."""
+    new_words: int = Field(60_000, ge=0)
+    """The most words that fine-tuning adds."""
 
     def chosen(self) -> dict[str, Any]:
         """Return only what was set, rather than left to a default."""

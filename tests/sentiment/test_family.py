@@ -44,14 +44,14 @@ def examples(labelled_rows):
 
 @pytest.fixture(scope="module")
 def encoder(torch, examples, tmp_path_factory):
-    """A folder with a tiny BERT, whose matrices are just large enough to be served in int8."""
+    """A folder with a tiny BERT."""
     from transformers import BertConfig, BertModel, BertTokenizer
 
     characters = sorted({*"".join(example.text for example in examples), *string.ascii_lowercase})
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters]
     folder = tmp_path_factory.mktemp("encoder")
     BertTokenizer({piece: at for at, piece in enumerate(pieces)}).save_pretrained(folder)
-    sizes = {"hidden_size": 64, "intermediate_size": 800, "num_attention_heads": 2}
+    sizes = {"hidden_size": 64, "intermediate_size": 64, "num_attention_heads": 2}
     torch.manual_seed(1)
     BertModel(BertConfig(vocab_size=900, num_hidden_layers=2, **sizes)).save_pretrained(folder)
     return str(folder)
@@ -114,7 +114,7 @@ def test_padding_and_neighbours_change_nothing(bundle, examples):
     alone = np.concatenate([engine.start(*padded([post]))() for post in posts])
     together = engine.start(*padded(posts, 140))()
     # The tuned int8 LSTM takes one scale for a whole group.
-    tolerance = 0.02 if bundle.graph.setup else 0.002
+    tolerance = 0.02 if bundle.graph.setup else 1e-4
     assert np.abs(together - alone).max() < tolerance * alone.std()
 
 

@@ -18,7 +18,7 @@ def test_swap_under_load_loses_no_post_and_names_the_model_that_scored(stack, co
     events = assert_whole(stack, sent | last)
 
     angry = {(event["model"], event["label"]) for event in events if event["text"] == TEXTS[3]}
-    assert angry == {("starter-1", "negative"), ("contrary", "positive")}
-    assert {event["model"] for event in events if event["id"] in last} == {"starter-1"}
+    assert angry == {("starter-2", "negative"), ("contrary", "positive")}
+    assert {event["model"] for event in events if event["id"] in last} == {"starter-2"}
     shifts = [tuple(shift[:2]) for report in stack.read("mentions") for shift in report["shifts"]]
-    assert shifts.count(("starter-1", "contrary")) == 2
+    assert shifts.count(("starter-2", "contrary")) == 2

@@ -50,6 +50,8 @@ def test_fine_tuning_learns_a_new_word_and_keeps_the_rest(train, tiny_bundles, e
     texts = [example.text for example in examples]
     before, after = (served(bundle).scores(texts).argmax(1) for bundle in (parent, child))
     assert np.mean(before == after) > 0.85
+    grown = train(beasts, Aids(parent=parent), epochs=1, new_words=1)
+    assert grown.vocabulary == child.vocabulary[: len(parent.vocabulary) + 1] != child.vocabulary
 
 
 def test_given_vectors_stay_while_frozen_and_carry_to_words_never_seen(train, beasts):

@@ -1,0 +1,31 @@
+"""Give public posts the labels of post_labels.tsv, which names each post by a hash of its text.
+
+python starter/join_labels.py FILE... > labelled.jsonl
+"""
+
+import hashlib
+import sys
+from pathlib import Path
+
+from qingyu.commands.file_options import BadRows
+from qingyu.labelled import read_texts
+from qingyu.output import say, write_line
+from qingyu.settings import Settings
+from sentiment.text.folding import fold
+
+
+def name_of(text: str) -> str:
+    return hashlib.sha256("".join(fold(text).split()).encode()).hexdigest()[:12]
+
+
+def main() -> None:
+    _header, *rows = Path(__file__).with_name("post_labels.tsv").read_text().splitlines()
+    labels = dict(row.split("\t") for row in rows)
+    for text, _ in read_texts(map(Path, sys.argv[1:]), Settings(), "utf-8", BadRows()):
+        if label := labels.pop(name_of(text), None):
+            write_line({"text": text, "label": label})
+    say(f"Found {len(rows) - len(labels):,} of the {len(rows):,} posts.")
+
+
+if __name__ == "__main__":
+    main()

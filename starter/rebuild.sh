@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Rebuilds the shipped model from the public files in the folder $1. Run it again to go on.
+set -euo pipefail
+data=$(cd "$1" && pwd)
+cd "$(dirname "$0")/.."
+work=.cache/starter
+mkdir -p $work
+
+pool=("$data"/{unlabelled/weibo,weak/ocemotion,weak/weibo2018}.jsonl.gz)
+python starter/join_labels.py "${pool[@]}" >$work/labelled.jsonl
+
+dev=(--dev="$data"/{social,reviews}/dev.jsonl.gz)
+
+# First on everything.
+QINGYU_CONFIG=starter/first.toml qingyu train \
+  "$data"/{social,reviews}/train.jsonl.gz $work/labelled.jsonl \
+  --stress starter/model_labelled.tsv "${dev[@]}" \
+  "${pool[@]/#/--unlabelled=}" --unlabelled "$data"/streams/weibo_trending_2023.jsonl.gz \
+  --checkpoints $work --out $work/first.qingyu
+
+# Then without the public posts that a model labelled, so that people's labels have the last word.
+QINGYU_CONFIG=starter/second.toml qingyu train \
+  "$data"/{social,reviews}/train.jsonl.gz starter/model_labelled.tsv "${dev[@]}" \
+  --from $work/first.qingyu --checkpoints $work --name starter-2 --out sentiment/starter.qingyu
