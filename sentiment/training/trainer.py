@@ -60,7 +60,9 @@ def train_bundle(
     def lessons(examples: Sequence[Example]) -> Lessons:
         targets = np.array([[e.truth == each for each in classes] for e in examples], np.float32)
         if aids.parent and (starless := np.flatnonzero(~targets.any(axis=1))).size:
-            targets[starless] = likely_stars(aids.parent, [examples[i] for i in starless], workshop)
+            targets[starless] = likely_stars(
+                aids.parent, [examples[int(i)] for i in starless], workshop
+            )
         return Lessons([ids[example.text] for example in examples], targets)
 
     train = lessons(parts.train)
