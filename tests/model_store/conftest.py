@@ -74,7 +74,7 @@ def blobs(tiny_bundles, torch):
 
     def edited(**changes):
         with zipfile.ZipFile(io.BytesIO(one)) as archive:
-            parts = {name: archive.read(name) for name in archive.namelist()}
+            parts = {name: archive.read(name) for name in archive.namelist()[:-1]}
         parts["manifest.json"] = json.dumps(json.loads(parts["manifest.json"]) | changes).encode()
         parts["checksums.json"] = json.dumps({n: checksum(part) for n, part in parts.items()})
         blob = io.BytesIO()

@@ -32,7 +32,7 @@ VARIANTS = {name: {"architecture": name} for name in architecture_modules()} | {
     "transformer-cls": {"architecture": "transformer", "network.head": "cls"},
 }
 OVERFIT = {"epochs": 12, "patience": 12, "halve_after": 12, "text.min_count": 1}
-OVERFIT |= {"learning_rate": 0.01, "pretrained_learning_rate": 0.001}
+OVERFIT |= {"learning_rate": 0.01, "pretrained_learning_rate": 0.002}
 OVERFIT |= {"embedding_dropout": 0, "word_dropout": 0}
 
 
@@ -66,6 +66,8 @@ def train(examples, encoder):
         small = SMALL | {"encoder": encoder, "embedding": 24}
         if settings.architecture in ("svm", "cart"):  # A plane needs room to part 100 points.
             small["embedding"] = 200
+        if settings.architecture == "transformer":  # Its sigmoid saturates at the others' rate.
+            settings = settings.changed({"learning_rate": 0.003})
         own = {key: small[key] for key in vars(settings.sizes()) if key in small}
         settings = settings.over({"network": own})
         return train_bundle(Parts(examples, examples, []), settings, "mine", aids or Aids())
