@@ -4,9 +4,9 @@ import hashlib
 import io
 import zipfile
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import orjson
 from pydantic import ValidationError, field_validator
@@ -68,6 +68,10 @@ class Bundle:
     graph: Graph
     files: dict[str, bytes] = field(default_factory=dict)
     """Whatever else its architecture needs, such as a transformer's tokenizer."""
+
+    def with_scores(self, more: dict[str, float]) -> Self:
+        scores = self.manifest.scores | more
+        return replace(self, manifest=self.manifest.model_copy(update={"scores": scores}))
 
 
 def pack_bundle(bundle: Bundle) -> bytes:

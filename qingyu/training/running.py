@@ -104,14 +104,13 @@ def train_into(
         )
     else:
         bundle = train(training)
-    scores = bundle.manifest.scores | _cross_validated(lambda fold: train(training, fold), trials)
-    bundle = replace(bundle, manifest=bundle.manifest.model_copy(update={"scores": scores}))
+    bundle = bundle.with_scores(_cross_validated(lambda fold: train(training, fold), trials))
     run.out.parent.mkdir(parents=True, exist_ok=True)
     with writing(run.out) as part:
         part.write_bytes(pack_bundle(bundle))
     if not run.checkpoints:
         workshop.clear()
-    architecture = bundle.manifest.architecture
+    architecture, scores = bundle.manifest.architecture, bundle.manifest.scores
     return {"bundle": str(run.out), "name": name, "architecture": architecture, **scores, **found}
 
 

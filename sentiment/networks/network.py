@@ -76,5 +76,5 @@ class WordNetwork(Network):
         return words
 
     def thinned(self, words: Tensor, share: float) -> Tensor:
-        """The dropout after the embedding. Torch's own takes three times as long on a CPU."""
+        """The dropout after the embedding."""
         return words * torch.rand_like(words).ge_(share).div_(1 - share)

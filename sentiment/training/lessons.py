@@ -38,9 +38,8 @@ def class_weights(train: Lessons, classes: Sequence[Class], settings: Training) 
     """Return each class's weight in the loss, 1 on average over the posts."""
     shares = train.targets.mean(axis=0)
     weights = np.array([settings.class_weights.get(each.label, 1.0) for each in classes])
-    if (
-        settings.imbalance == "weights"
-    ):  # The root lifts a rare class, short of winning every doubt.
+    if settings.imbalance == "weights":
+        # The root lifts a rare class, short of winning every doubt.
         weights /= np.sqrt(shares.clip(min=1 / len(train.posts)))
     return np.asarray(weights / (weights @ shares), np.float32)
 

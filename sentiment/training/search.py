@@ -32,30 +32,27 @@ def search(
     }
     if not space:
         raise UserError(f"Every setting that a search of {name} varies is set. Unset some.")
-    best: list[tuple[float, Bundle, dict[str, Any]]] = []
-
-    def attempt(trial: optuna.Trial) -> float:
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    sampler = optuna.samplers.TPESampler(n_startup_trials=5, seed=settings.seed)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    best: tuple[Bundle, dict[str, Any]] | None = None
+    while best is None or (len(study.trials) < trials and has_time()):
+        trial = study.ask()
         changes = {key: _suggest(trial, key, space[key]) for key in space if trial.number}
         try:
             bundle = train(settings.changed(changes))
         except UserError as error:  # Such as a rate that diverges.
-            if not best:
+            if best is None:
                 raise
             log.warning("trial_failed", trial=trial.number + 1, reason=str(error), **changes)
-            return 0
+            study.tell(trial, 0)
+            continue
         score = bundle.manifest.scores["dev_macro_f1"]
         log.info("trial_ended", trial=trial.number + 1, dev_macro_f1=score, **changes)
-        if not best or score > best[0][0]:
-            best[:] = [(score, bundle, changes)]
-        return score
-
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    sampler = optuna.samplers.TPESampler(n_startup_trials=5, seed=settings.seed)
-    study = optuna.create_study(direction="maximize", sampler=sampler)
-    while len(study.trials) < trials and (not best or has_time()):
-        trial = study.ask()
-        study.tell(trial, attempt(trial))
-    return best[0][1:]
+        if best is None or score > study.best_value:
+            best = bundle, changes
+        study.tell(trial, score)
+    return best
 
 
 def _is_set(key: str, settings: Training) -> bool:

@@ -49,9 +49,7 @@ class Spelled(nn.Module):
         """Take over the parent's weights. Words added after its last start as their spelling."""
         table, known = self.network.embedding.weight, parent.embedding.weight
         self.network.load_state_dict({**parent.state_dict(), "embedding.weight": table})
-        table[: len(known)] = known
-        spelled = self.plain().embedding.weight[: len(known)] - known
-        table[: len(known)] -= spelled
+        self._set_sums(slice(len(known)), known)
 
     @torch.no_grad()
     def start_with(self, vectors: Tensor) -> None:
@@ -60,8 +58,13 @@ class Spelled(nn.Module):
         vectors = vectors[given] - vectors[given].mean(dim=0)
         vectors = nn.functional.normalize(vectors) * _GIVEN_SPREAD * vectors.shape[1] ** 0.5
         vectors = vectors.repeat(1, table.shape[1] // vectors.shape[1])
-        table[given] = vectors
-        table[given] -= self.plain().embedding.weight[given] - vectors
+        self._set_sums(given, vectors)
+
+    def _set_sums(self, words: slice | Tensor, vectors: Tensor) -> None:
+        """Make each word's own vector such that, with its characters', it is the one given."""
+        table = self.network.embedding.weight
+        table[words] = vectors
+        table[words] -= self.plain().embedding.weight[words] - vectors
 
     @torch.no_grad()
     def plain(self) -> WordNetwork:

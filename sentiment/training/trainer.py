@@ -1,7 +1,6 @@
 """From labelled texts to a bundle."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -51,10 +50,8 @@ def train_bundle(
     ids = {text: lexicon.ids(words[text]) for text in texts}
     vectors = reading.vectors
     if settings.vectors == "train":
-        posts, width = (
-            [ids[t] for t in (*labelled, *unlabelled)],
-            vars(settings.sizes())["embedding"],
-        )
+        posts = [ids[text] for text in (*labelled, *unlabelled)]
+        width = vars(settings.sizes())["embedding"]
         vectors = train_vectors(posts, len(reading.words), width, settings, workshop)
 
     def lessons(examples: Sequence[Example]) -> Lessons:
@@ -100,10 +97,8 @@ def _learn(
     workshop: Workshop,
 ) -> Learnt:
     settings, words, files, _ = reading
-    kind, weights = (
-        architecture(settings.architecture),
-        class_weights(lessons[0], classes, settings),
-    )
+    kind = architecture(settings.architecture)
+    weights = class_weights(lessons[0], classes, settings)
     if issubclass(kind, Classical):
         from sentiment.training.classical import learn_classical
 
@@ -131,4 +126,4 @@ def _measured(bundle: Bundle, parts: Parts, workshop: Workshop) -> Bundle:
         for name, figure in Verdicts.of(served, examples).figures().items()
         if name in ("accuracy", "macro_f1", "stars_accuracy")
     }
-    return replace(bundle, manifest=bundle.manifest.model_copy(update={"scores": scores}))
+    return bundle.with_scores(scores)
